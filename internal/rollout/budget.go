@@ -17,9 +17,9 @@ const largePool = 20
 
 // awaitBudget limits both the hosts that are being changed and the nodes that
 // are unavailable. A node that is unavailable already adds nothing to the second.
-// where is empty for a pool's own budget.
-func awaitBudget(limit intstr.IntOrString, members []Member, host Member, where string) Decision {
-	joined, changing, unavailable := 0, 0, 0
+// calm is how many more members there are. where is empty for a pool's own budget.
+func awaitBudget(limit intstr.IntOrString, calm int, members []Member, host Member, where string) Decision {
+	joined, changing, unavailable := calm, 0, 0
 	if host.counts() {
 		joined++
 	}
@@ -42,10 +42,12 @@ func awaitBudget(limit intstr.IntOrString, members []Member, host Member, where 
 
 	var details v1.Details
 	why := []string{fmt.Sprintf("at most %d%s may be unavailable at a time", budget, where)}
-	switch busy := names(members, func(m Member) bool { return m.Changing || m.Lent && needsRoom }); {
-	case len(busy) > 0 && len(members) >= largePool:
+	switch isBusy := func(m Member) bool { return m.Changing || m.Lent && needsRoom }; {
+	case !slices.ContainsFunc(members, isBusy):
+	case calm+len(members) >= largePool:
 		why = append(why, "winhost is working on other hosts, which the pool's status names")
-	case len(busy) > 0:
+	default:
+		busy := names(members, isBusy)
 		why = append(why, "winhost is working on "+Some(busy))
 		details.Hosts = others(v1.CauseHostChanging, busy)
 	}
@@ -66,13 +68,11 @@ func awaitSpread(pool Pool, host Member) Decision {
 	if !labelled {
 		where = " without the label " + key
 	}
-	var alike []Member
-	for i := range pool.Neighbours {
-		if theirs, has := pool.Neighbours[i].Labels[key]; theirs == value && has == labelled {
-			alike = append(alike, pool.Neighbours[i])
-		}
-	}
-	d := awaitBudget(pool.Rules.SpreadBudget, alike, host, where+", in any pool,")
+	alike := filter(pool.Neighbours, func(m *Member) bool {
+		theirs, has := m.Labels[key]
+		return theirs == value && has == labelled
+	})
+	d := awaitBudget(pool.Rules.SpreadBudget, pool.CalmNeighbours, alike, host, where+", in any pool,")
 	if !d.Go() {
 		d.Details.Cause = cmp.Or(d.Details.Cause, v1.CauseSpread)
 	}
@@ -96,7 +96,7 @@ var outages = []struct {
 
 // describeOutages also adds those that it names to details.
 func describeOutages(members []Member, details *v1.Details) (descriptions []string) {
-	left := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return !m.counts() || m.Changing || m.Lent })
+	left := filter(members, func(m *Member) bool { return m.counts() && m.Unavailable() && !m.Changing && !m.Lent })
 	for _, outage := range outages {
 		if affected := names(left, outage.applies); len(affected) > 0 {
 			descriptions = append(descriptions, fmt.Sprintf(outage.format, Some(affected)))

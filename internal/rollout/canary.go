@@ -71,8 +71,9 @@ func IsCanary(pool Pool, host Member, trial Trial) bool {
 		return false
 	}
 	// A node that stayed down proves nothing, so one that serves may take its place.
-	taken := names(pool.Others, func(m Member) bool { return m.started(trial) && (m.Changing || !m.Unverified || !host.NodeReady) })
-	return len(taken) < pool.Rules.canaryCount()
+	return !atLeast(pool.Rules.canaryCount(), pool.Others, func(m *Member) bool {
+		return m.started(trial) && (m.Changing || !m.Unverified || !host.NodeReady)
+	})
 }
 
 // HasCanary reports whether any host goes first.
@@ -100,6 +101,11 @@ func (m Member) proves(trial Trial) bool {
 	return proof != nil && !proof.Untried && m.NodeReady && !m.Unverified
 }
 
+// provenSince is for a member that proves the trial.
+func (m Member) provenSince(trial Trial) time.Time {
+	return slices.MaxFunc([]time.Time{m.ReadySince, m.proof(trial).At}, time.Time.Compare)
+}
+
 func (m Member) hasPartIn(version string, trial Trial) bool {
 	if proof := m.proof(trial); proof != nil {
 		return !proof.Untried
@@ -108,19 +114,16 @@ func (m Member) hasPartIn(version string, trial Trial) bool {
 	return slices.ContainsFunc(m.Trying, trial.Is) || slices.ContainsFunc(m.Wants, wanted) || trial.Kind == TrialRevision && m.Version == version
 }
 
-func namedCanaries(pool Pool, version string, trial Trial) (canaries []Member) {
-	for i := range pool.Others {
-		if m := &pool.Others[i]; slices.Contains(pool.Rules.CanaryNames, m.Name) && m.hasPartIn(version, trial) {
-			canaries = append(canaries, *m)
-		}
-	}
-	return canaries
+func namedCanaries(pool Pool, version string, trial Trial) []Member {
+	return filter(pool.Others[pool.Calm:], func(m *Member) bool {
+		return slices.Contains(pool.Rules.CanaryNames, m.Name) && m.hasPartIn(version, trial)
+	})
 }
 
 // missingCanary is a name that would never take a revision or a patch, since it is no member's.
 func missingCanary(pool Pool, trial Trial) string {
 	for _, name := range pool.Rules.CanaryNames {
-		if (trial.Kind == TrialRevision || trial.Kind == TrialPatch) && !slices.ContainsFunc(pool.Others, func(m Member) bool { return m.Name == name }) {
+		if (trial.Kind == TrialRevision || trial.Kind == TrialPatch) && !slices.ContainsFunc(pool.Others[pool.Calm:], func(m Member) bool { return m.Name == name }) {
 			return name
 		}
 	}
@@ -136,20 +139,26 @@ func awaitProof(pool Pool, version string, trial Trial, now time.Time) Decision 
 		d.Details.Cause = v1.CauseCanaryMissing
 		return d
 	}
+	if !trial.HasCanary() {
+		return Decision{}
+	}
 	canaries := namedCanaries(pool, version, trial)
 	needed := len(canaries)
 	if needed == 0 {
 		needed = pool.Rules.canaryCount()
-		canaries = slices.DeleteFunc(slices.Clone(pool.Others), func(m Member) bool { return !m.started(trial) })
-	}
-	if needed == 0 || !trial.HasCanary() {
-		return Decision{}
+		soaked := func(m *Member) bool {
+			return m.started(trial) && m.proves(trial) && !now.Before(m.provenSince(trial).Add(pool.Rules.Soak))
+		}
+		if atLeast(needed, pool.Others, soaked) {
+			return Decision{}
+		}
+		canaries = filter(pool.Others, func(m *Member) bool { return m.started(trial) })
 	}
 
 	var since []time.Time
 	for _, m := range canaries {
 		if m.proves(trial) {
-			since = append(since, slices.MaxFunc([]time.Time{m.ReadySince, m.proof(trial).At}, time.Time.Compare))
+			since = append(since, m.provenSince(trial))
 		}
 	}
 	if len(since) < needed {

@@ -106,15 +106,17 @@ func (e Earlier) awaitHealth(part Change, now time.Time) Decision {
 	if e.Rules == nil {
 		return e.wait(v1.CauseEarlierPoolDiffers, "is missing or invalid; correct it, or take it out of spec.rollout.after")
 	}
-	hosts := slices.DeleteFunc(slices.Clone(e.Others), func(m Member) bool { return !m.isToRun(part) })
-	if len(hosts) == 0 {
+	anyHost := func(where func(*Member) bool) bool {
+		return atLeast(1, e.Others, func(m *Member) bool { return m.isToRun(part) && where(m) })
+	}
+	if !anyHost(func(*Member) bool { return true }) {
 		remedy := "give it that too"
 		if part.PatchSet != "" {
 			remedy += ", on a node that is not past it"
 		}
 		return e.wait(v1.CauseEarlierPoolDiffers, "has no node that is to run %s; %s", part, remedy)
 	}
-	if slices.ContainsFunc(hosts, func(m Member) bool { return !m.servesOn(part) }) {
+	if anyHost(func(m *Member) bool { return !m.servesOn(part) }) {
 		// No host is named, or each step there would rewrite the status of every host here.
 		d := e.wait("", "has yet to be healthy on %s", part)
 		if d.Held = e.Held; e.Held {
@@ -123,7 +125,7 @@ func (e Earlier) awaitHealth(part Change, now time.Time) Decision {
 		return d
 	}
 
-	if !part.Joining && slices.ContainsFunc(hosts, func(m Member) bool { return m.Unchecked }) {
+	if !part.Joining && anyHost(func(m *Member) bool { return m.Unchecked }) {
 		return e.wait(v1.CauseEarlierPoolUnchecked, "has a node that joined on %s and has yet to pass a probe", part)
 	}
 
@@ -133,9 +135,10 @@ func (e Earlier) awaitHealth(part Change, now time.Time) Decision {
 		kind = TrialPatch
 	}
 	var approval Decision
-	for _, m := range hosts {
+	for i := range e.Others {
+		m := &e.Others[i]
 		for _, proof := range m.Passed {
-			if proof.Trial.Kind != kind {
+			if proof.Trial.Kind != kind || !m.isToRun(part) {
 				continue
 			}
 			if part.Joining && e.IsGood(proof.Trial) {

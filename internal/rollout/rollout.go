@@ -63,12 +63,18 @@ func (m Member) Unavailable() bool {
 // counts reports whether a member is part of the capacity that the budget guards.
 func (m Member) counts() bool { return m.Joined && !m.Excused }
 
+// Calm reports whether a member adds to a budget's capacity, and takes nothing from it.
+func (m Member) Calm() bool { return m.counts() && !m.Unavailable() }
+
 // Pool is all that a request is judged against.
 type Pool struct {
 	Name  string
 	Rules *Rules
 	// Others are the members but the one that asks.
-	Others   []Member
+	Others []Member
+	// Calm is how many of Others, from the first, are known to be calm and no
+	// named canary. A grant does not look at each of those. It may be 0.
+	Calm     int
 	Failures []Failure
 	// Good are the last revision, and the last patch for each build, that got past the canaries.
 	Good []Trial
@@ -76,6 +82,8 @@ type Pool struct {
 	Earlier []Earlier
 	// Neighbours are the other hosts of every pool. Only Rules.SpreadKey needs them.
 	Neighbours []Member
+	// CalmNeighbours are left out of those. They are calm, and have the host's value of that key.
+	CalmNeighbours int
 }
 
 // Urgency says which of the rules hold a request. The budget and a halt always do.
@@ -139,7 +147,7 @@ func Decide(pool Pool, request Request, now time.Time) Decision {
 			return d
 		}
 	}
-	if d := awaitBudget(pool.Rules.MaxUnavailable, pool.Others, request.Host, ""); !d.Go() {
+	if d := awaitBudget(pool.Rules.MaxUnavailable, pool.Calm, pool.Others[pool.Calm:], request.Host, ""); !d.Go() {
 		return d
 	}
 	return awaitSpread(pool, request.Host)
@@ -181,6 +189,26 @@ func names(members []Member, where func(Member) bool) (names []string) {
 		}
 	}
 	return names
+}
+
+func filter(members []Member, where func(*Member) bool) (found []Member) {
+	for i := range members {
+		if where(&members[i]) {
+			found = append(found, members[i])
+		}
+	}
+	return found
+}
+
+// atLeast stops as soon as it has found that many. It starts from the end, where
+// the members that have changed last are.
+func atLeast(count int, members []Member, where func(*Member) bool) bool {
+	for i := len(members) - 1; i >= 0 && count > 0; i-- {
+		if where(&members[i]) {
+			count--
+		}
+	}
+	return count <= 0
 }
 
 // shown is how many hosts are named in one list.

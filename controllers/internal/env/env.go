@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
@@ -114,18 +115,17 @@ func (e *Env) CurrentSettings(ctx context.Context) (plan.Settings, error) {
 }
 
 // EffectiveHosts lists a namespace's hosts with their pools' defaults filled
-// in. They share memory with the cache, and must not be changed. A pool that is
-// given stands in for the cache's, which may have moved on since it was read.
-func (e *Env) EffectiveHosts(ctx context.Context, namespace string, given *v1.WindowsHostPool) ([]v1.WindowsHost, error) {
+// in. They share memory with the cache, and must not be changed.
+func (e *Env) EffectiveHosts(ctx context.Context, namespace string) ([]v1.WindowsHost, error) {
 	var hosts v1.WindowsHostList
 	if err := e.Client.List(ctx, &hosts, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	return hosts.Items, e.FillDefaults(ctx, namespace, hosts.Items, given)
+	return hosts.Items, e.FillDefaults(ctx, namespace, hosts.Items)
 }
 
 // FillDefaults gives hosts their pools' defaults, in place.
-func (e *Env) FillDefaults(ctx context.Context, namespace string, hosts []v1.WindowsHost, given *v1.WindowsHostPool) error {
+func (e *Env) FillDefaults(ctx context.Context, namespace string, hosts []v1.WindowsHost) error {
 	var pools v1.WindowsHostPoolList
 	if err := e.Client.List(ctx, &pools, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return err
@@ -134,14 +134,20 @@ func (e *Env) FillDefaults(ctx context.Context, namespace string, hosts []v1.Win
 	for i := range pools.Items {
 		specs[pools.Items[i].Name] = &pools.Items[i].Spec
 	}
-	if given != nil {
-		specs[given.Name] = &given.Spec
-	}
 	for i := range hosts {
 		h := &hosts[i]
 		h.Spec = *spec.Effective(&h.Spec, specs[spec.PoolName(h)])
 	}
 	return nil
+}
+
+// CachedNode is nil for a Node that cannot be read, which then counts as down. It must not be changed.
+func (e *Env) CachedNode(ctx context.Context, name string) *corev1.Node {
+	n := &corev1.Node{}
+	if name == "" || e.Client.Get(ctx, client.ObjectKey{Name: name}, n, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	return n
 }
 
 // RecordProblem is the outcome for an error from a store of records.

@@ -31,7 +31,7 @@ var mutants = []struct {
 	{3, "a pod starts after a patch", "internal/disruption/patch.go", "NeedsPod: true,", ""},
 	{5, "a patch has a trial", "internal/disruption/patch.go", "h.try(d, PatchTrial(h.Work.Patch.ID))", "_ = h"},
 	{4, "a person's cordon counts", "internal/rollout/rollout.go", "|| m.Cordoned ||", "||"},
-	{4, "a percentage is of joined nodes", "internal/rollout/budget.go", "scaled(limit, joined)", "scaled(limit, len(members)+1)"},
+	{4, "a percentage is of joined nodes", "internal/rollout/budget.go", "scaled(limit, joined)", "scaled(limit, calm+len(members)+1)"},
 	{5, "failures halt a pool", "internal/rollout/trial.go", "if halted || len(hosts) > pool.Rules.MaxFailures {", "if halted && len(hosts) == 0 {"},
 	{5, "a join gets the last good revision", hostPackage + "references/lastgood.go", "if !p.ForJoin || p.Pool == nil {", "if p.Record != nil {"},
 	{6, "a new client CA restarts nothing", "internal/plan/desired.go", "{Path: in.configPath(clientCAFile), Content: in.sealedClientCA()}", "wholeFile(in.configPath(clientCAFile), in.sealedClientCA())"},

@@ -22,6 +22,7 @@ import (
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/machine"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/references"
+	"github.com/winhost-dev/winhost/controllers/internal/windowshost/roster"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/session"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
@@ -43,7 +44,7 @@ type Reconciler struct {
 
 // New returns a Reconciler that has yet to be given its watches.
 func New(e *env.Env) *Reconciler {
-	return &Reconciler{Shared: pass.Shared{Env: e, ReleaseErrors: lru.New(256), PoolSnapshots: map[types.NamespacedName]pass.PoolSnapshot{}}}
+	return &Reconciler{Shared: pass.Shared{Env: e, ReleaseErrors: lru.New(256), Roster: roster.New(e)}}
 }
 
 func (r *Reconciler) newPass(ctx context.Context, key types.NamespacedName) *pass.Pass {
@@ -56,6 +57,8 @@ func (r *Reconciler) newPass(ctx context.Context, key types.NamespacedName) *pas
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	p := r.newPass(ctx, request.NamespacedName)
 	defer wakeOthers(p)
+	// This pass may wake others before the roster's own watch has heard of the change.
+	r.Roster.HostChanged(p.Key)
 	if err := r.Client.Get(ctx, p.Key, p.Host); apierrors.IsNotFound(err) {
 		return reconcile.Result{}, r.vanished(p)
 	} else if err != nil {

@@ -67,7 +67,7 @@ type Watch struct {
 func (r *Reconciler) Watches() []Watch {
 	enqueue := handler.EnqueueRequestsFromMapFunc
 	return []Watch{
-		{Object: &v1.WindowsHost{}, Handler: enqueue(predecessorOf)},
+		{Object: &v1.WindowsHost{}, Handler: enqueue(r.followHost)},
 		{
 			Object:     &v1.WindowsHostPool{},
 			Handler:    enqueue(r.hostsOfPool),
@@ -100,7 +100,9 @@ func (r *Reconciler) Sources() []source.Source {
 	return []source.Source{r.Jobs.Source(), source.Func(r.enqueueSlotHolders), source.Func(r.followCluster)}
 }
 
-func predecessorOf(_ context.Context, h client.Object) []reconcile.Request {
+// followHost keeps the roster up to date, and wakes the host that this one replaces.
+func (r *Reconciler) followHost(_ context.Context, h client.Object) []reconcile.Request {
+	r.Roster.HostChanged(client.ObjectKeyFromObject(h))
 	if name := spec.Predecessor(h.(*v1.WindowsHost)); name != "" {
 		return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: h.GetNamespace(), Name: name}}}
 	}
@@ -121,7 +123,7 @@ func (r *Reconciler) hostsWhere(uses func(h *v1.WindowsHost, name string) bool) 
 }
 
 func (r *Reconciler) hostsIn(ctx context.Context, namespace string, where func(*v1.WindowsHost) bool) (requests []reconcile.Request) {
-	hosts, _ := r.EffectiveHosts(ctx, namespace, nil) // A cache that has started does not fail.
+	hosts, _ := r.EffectiveHosts(ctx, namespace) // A cache that has started does not fail.
 	for i := range hosts {
 		if where(&hosts[i]) {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&hosts[i])})
@@ -216,6 +218,7 @@ func (r *Reconciler) followCluster(ctx context.Context, q queue) error {
 // followNodes gives a Node's host a pass, and the hosts that wait too if its availability has changed.
 func (r *Reconciler) followNodes() handler.EventHandler {
 	enqueue := func(q queue, n client.Object, availabilityChanged bool) {
+		r.Roster.NodeChanged(n.GetName())
 		for _, request := range r.Sessions.Watching(n.GetName()) {
 			q.Add(request)
 		}

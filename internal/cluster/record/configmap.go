@@ -37,6 +37,7 @@ func (s *Store[T]) fetch(ctx context.Context, key types.NamespacedName) error {
 	}
 	return s.with(ctx, key.Namespace, func(entries map[string]*entry[T]) error {
 		entries[key.Name] = cmp.Or(entries[key.Name], decode[T](object))
+		s.OnChange(key)
 		return nil
 	})
 }
@@ -50,6 +51,7 @@ func (s *Store[T]) Delete(ctx context.Context, key types.NamespacedName) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.namespaces[key.Namespace], key.Name)
+	s.OnChange(key)
 	return nil
 }
 
@@ -100,7 +102,10 @@ func (s *Store[T]) sync(ctx context.Context, key types.NamespacedName) error {
 			if snapshot.unreadable != nil && stored.unreadable == nil {
 				e.data, e.value = stored.data, stored.value
 			}
-			e.version, e.unreadable = stored.version, stored.unreadable
+			if e.version = stored.version; e.unreadable != stored.unreadable {
+				e.unreadable = stored.unreadable
+				s.OnChange(key)
+			}
 		}
 		e.unsaved = e.unsaved || err != nil || isNewer(e.noticed, e.version)
 		close(e.syncing)

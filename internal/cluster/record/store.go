@@ -47,6 +47,10 @@ func (k Kind) Object(configMap string) (string, bool) {
 // is never behind. A change is made in memory first, and counts from then on
 // even if its write fails: a slot that may have been granted must count.
 type Store[T any] struct {
+	// OnChange, if it is set before the first use, hears of each change to a
+	// record in memory, apart from the first read. It must not use the Store.
+	OnChange func(types.NamespacedName)
+
 	client kubernetes.Interface
 	kind   Kind
 
@@ -85,7 +89,7 @@ func (e *UnreadableError) Error() string { return e.message }
 
 // NewStore returns a Store that reads nothing until it is first used.
 func NewStore[T any](client kubernetes.Interface, kind Kind) *Store[T] {
-	return &Store[T]{client: client, kind: kind, namespaces: map[string]map[string]*entry[T]{}}
+	return &Store[T]{OnChange: func(types.NamespacedName) {}, client: client, kind: kind, namespaces: map[string]map[string]*entry[T]{}}
 }
 
 // Get returns a copy of a record, or a zero one. With an UnreadableError it
@@ -131,6 +135,14 @@ func (s *Store[T]) Peek(ctx context.Context, key types.NamespacedName) (value *T
 		return nil
 	})
 	return value, err
+}
+
+// IsUnreadable reports whether a record that has been read could not be understood.
+func (s *Store[T]) IsUnreadable(key types.NamespacedName) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.namespaces[key.Namespace][key.Name]
+	return e != nil && e.unreadable != nil
 }
 
 // All returns a namespace's records by object name. They must not be changed.
@@ -182,7 +194,7 @@ func (s *Store[T]) Reserve(ctx context.Context, key types.NamespacedName, value 
 	if err != nil {
 		return err
 	}
-	return s.with(ctx, key.Namespace, func(entries map[string]*entry[T]) error { return set(entries, key.Name, data, owners) })
+	return s.with(ctx, key.Namespace, func(entries map[string]*entry[T]) error { return s.set(entries, key, data, owners) })
 }
 
 // Update edits a record that several passes share. edit must not use the Store.
@@ -200,7 +212,7 @@ func (s *Store[T]) Update(ctx context.Context, key types.NamespacedName, edit fu
 		if unreadable = e.unreadable; err != nil {
 			return err
 		}
-		return set(entries, key.Name, data, e.owners)
+		return s.set(entries, key, data, e.owners)
 	})
 	if err == nil {
 		err = s.sync(ctx, key)
@@ -213,11 +225,11 @@ func (s *Store[T]) Update(ctx context.Context, key types.NamespacedName, edit fu
 
 func emptyEntry[T any]() *entry[T] { return &entry[T]{data: "{}", value: new(T)} }
 
-func set[T any](entries map[string]*entry[T], name string, data []byte, owners []metav1.OwnerReference) error {
-	e := cmp.Or(entries[name], emptyEntry[T]())
+func (s *Store[T]) set(entries map[string]*entry[T], key types.NamespacedName, data []byte, owners []metav1.OwnerReference) error {
+	e := cmp.Or(entries[key.Name], emptyEntry[T]())
 	// A restore from backup gives the owner a new UID.
 	sameOwners := slices.EqualFunc(e.owners, owners, func(a, b metav1.OwnerReference) bool { return a.UID == b.UID })
-	if e.data == string(data) && (sameOwners || entries[name] == nil) {
+	if e.data == string(data) && (sameOwners || entries[key.Name] == nil) {
 		return nil
 	}
 	value := new(T)
@@ -225,7 +237,8 @@ func set[T any](entries map[string]*entry[T], name string, data []byte, owners [
 		return err
 	}
 	e.data, e.value, e.owners, e.unsaved = string(data), value, owners, e.unsaved || e.unreadable == nil
-	entries[name] = e
+	entries[key.Name] = e
+	s.OnChange(key)
 	return nil
 }
 

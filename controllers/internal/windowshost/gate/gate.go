@@ -8,7 +8,6 @@ import (
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
-	"github.com/winhost-dev/winhost/controllers/internal/windowshost/waitqueue"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
 	"github.com/winhost-dev/winhost/internal/cluster/record"
 	"github.com/winhost-dev/winhost/internal/disruption"
@@ -35,13 +34,12 @@ func Ask(p *pass.Pass, want *record.Disruption) outcome.Outcome {
 		SpendExpedite(p)
 	}
 	if p.DueAt(decision.Until); decision.Reason == v1.ReasonWaitingForPool {
-		p.DueIn(pass.Recheck)
+		p.RecheckInQueue()
 	}
 	if decision.Held && node.Ready(p.Node) && p.Record.Installed != nil && !p.Adopting() {
 		return outcome.AtServing.With(outcome.Ready, decision.Reason, "node %s is Ready, and a change waits: %s", p.Node.Name, decision.Why).About(decision.Details)
 	}
-	// Only the front of a long queue is woken.
-	p.DueIn(pass.Recheck)
+	p.RecheckInQueue()
 	return outcome.AtWaiting.Working(decision.Reason, "%s", decision.Why).About(decision.Details)
 }
 
@@ -53,10 +51,11 @@ func reserve(p *pass.Pass, want *record.Disruption) (rollout.Decision, error) {
 	if queue, _ := p.Queues.Place(p.Key); queue.Reason == "" || queue.Reason == v1.ReasonStaging {
 		p.Enqueue(v1.ReasonWaitingForSlot)
 	}
-	decision, err := decide(p, request)
+	pool, err := poolOf(p)
 	if err != nil {
-		return decision, err
+		return rollout.Decision{}, err
 	}
+	decision := rollout.Decide(pool, request, p.Now)
 	if !decision.Go() {
 		p.Enqueue(decision.Reason)
 		return decision, nil
@@ -69,18 +68,6 @@ func reserve(p *pass.Pass, want *record.Disruption) (rollout.Decision, error) {
 	return decision, p.Hosts.Reserve(p.Ctx, p.Key, p.Record)
 }
 
-// decide counts the pool afresh, unless a recent count keeps a host far back in its queue waiting.
-func decide(p *pass.Pass, request rollout.Request) (rollout.Decision, error) {
-	if _, ahead := p.Queues.Place(p.Key); ahead >= waitqueue.Short {
-		pool, err := poolOf(p, cachedMembers)
-		if decision := rollout.Decide(pool, request, p.Now); err != nil || !decision.Go() {
-			return decision, err
-		}
-	}
-	pool, err := poolOf(p, members)
-	return rollout.Decide(pool, request, p.Now), err
-}
-
 // Revoked reports whether the grounds for a slot have gone, before anything is changed.
 func Revoked(p *pass.Pass, d *record.Disruption) (bool, error) {
 	self := Self(p)
@@ -91,7 +78,7 @@ func Revoked(p *pass.Pass, d *record.Disruption) (bool, error) {
 	if d.Stage == record.PreDrain && d.Urgency == rollout.Ordinary && !rollout.AwaitWindow(&p.Rules, p.Now).Go() {
 		return true, nil
 	}
-	pool, err := poolOf(p, nil)
+	pool, err := withoutMembers(p)
 	return !rollout.Revoke(pool, disruption.Request(d, self, p.Revision)).Go(), err
 }
 
@@ -101,7 +88,7 @@ func Confirm(p *pass.Pass, d *record.Disruption) (bool, error) {
 	self.Changing = false
 	p.Grants.Lock()
 	defer p.Grants.Unlock()
-	pool, err := poolOf(p, members)
+	pool, err := poolOf(p)
 	return rollout.Decide(pool, disruption.Request(d, self, p.Revision), p.Now).Go(), err
 }
 

@@ -20,20 +20,10 @@ func NoteGood(p *pass.Pass) outcome.Outcome {
 	if err != nil || revision == "" || p.Record.Unverified != nil || len(stored.Good) > 0 && stored.Good[len(stored.Good)-1].Revision == revision {
 		return outcome.OrFail(err)
 	}
-	pool, err := poolOf(p, members)
-	if err != nil {
-		return outcome.OrFail(err)
-	}
-	pool.Others = append(pool.Others, Self(p))
 	version := spec.ReleaseName(p.Spec.Version)
-	d := rollout.Proven(pool, version, p.Revision, p.PoolRevision, len(stored.Good) == 0, p.Now)
-	if d.Go() && len(stored.Good) > 0 {
-		// A host that was expedited does not open the way for those that join.
-		d = disruption.AwaitEarlier(pool, stored, version, p.Now)
-	}
-	if !d.Go() {
+	if d, err := proven(p, stored, version); err != nil || !d.Go() {
 		p.DueAt(d.Until)
-		return outcome.Next
+		return outcome.OrFail(err)
 	}
 	shared, machine := &p.Pool.Spec.Defaults.Node, &p.Pool.Spec.Defaults.Machine
 	return update(p, func(stored *record.Pool) {
@@ -45,6 +35,19 @@ func NoteGood(p *pass.Pass) outcome.Outcome {
 	})
 }
 
+func proven(p *pass.Pass, stored *record.Pool, version string) (rollout.Decision, error) {
+	p.Grants.Lock()
+	defer p.Grants.Unlock()
+	pool, err := poolOf(p)
+	pool.Others = append(pool.Others, Self(p))
+	d := rollout.Proven(pool, version, p.Revision, p.PoolRevision, len(stored.Good) == 0, p.Now)
+	if d.Go() && len(stored.Good) > 0 {
+		// A host that was expedited does not open the way for those that join.
+		d = disruption.AwaitEarlier(pool, stored, version, p.Now)
+	}
+	return d, err
+}
+
 // LastGood are the revisions for a host to join on in place of its pool's, the
 // best first. There are none if that one will do.
 func LastGood(p *pass.Pass) ([]record.Good, error) {
@@ -52,7 +55,7 @@ func LastGood(p *pass.Pass) ([]record.Good, error) {
 	if err != nil || len(stored.Good) == 0 {
 		return nil, err
 	}
-	pool, err := poolOf(p, nil)
+	pool, err := withoutMembers(p)
 	joined := p.Record.Node != nil && p.Record.Node.Joined
 	return disruption.LastGood(pool, stored, p.PoolRevision, ownRevision(p) != "", joined, p.Now), err
 }
@@ -60,27 +63,25 @@ func LastGood(p *pass.Pass) ([]record.Good, error) {
 // AwaitJoin holds a host that has no good revision to join on, while its
 // pool's is halted, is with its canaries, or waits for an earlier pool.
 func AwaitJoin(p *pass.Pass, unproven bool) outcome.Outcome {
-	pool, err := poolOf(p, nil)
-	decision := rollout.Halt(pool, p.PoolRevision)
-	if err == nil && decision.Go() && unproven {
-		pool, err = poolOf(p, members)
-		request := rollout.Request{Host: Self(p), Trials: []rollout.Trial{p.PoolRevision}, Change: rollout.Change{Revision: p.Revision}}
-		decision = rollout.AwaitCanaries(pool, request, p.Now)
-	}
 	stored, storedErr := Stored(p)
+	p.Grants.Lock()
+	defer p.Grants.Unlock()
+	pool, err := poolOf(p)
 	if err := errors.Join(err, storedErr); err != nil {
 		return outcome.OrFail(err)
 	}
+	decision := rollout.Halt(pool, p.PoolRevision)
+	if decision.Go() && unproven {
+		request := rollout.Request{Host: Self(p), Trials: []rollout.Trial{p.PoolRevision}, Change: rollout.Change{Revision: p.Revision}}
+		decision = rollout.AwaitCanaries(pool, request, p.Now)
+	}
 	if version := spec.ReleaseName(p.Spec.Version); decision.Go() && len(p.Rules.After) > 0 && !stored.HasRun(version) {
-		if pool, err = poolOf(p, members); err != nil {
-			return outcome.OrFail(err)
-		}
 		decision = disruption.AwaitEarlier(pool, stored, version, p.Now)
 	}
 	if decision.Go() {
 		return outcome.Next
 	}
 	p.Enqueue(decision.Reason)
-	p.DueIn(pass.Recheck)
+	p.RecheckInQueue()
 	return outcome.AtWaiting.Working(decision.Reason, "the pool has no good revision that a host can still join on, and %s", decision.Why).About(decision.Details)
 }

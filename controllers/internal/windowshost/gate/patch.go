@@ -15,7 +15,9 @@ import (
 
 // TriedPatch holds while a patch is halted, is with the canaries of its build, or waits for an earlier pool.
 func TriedPatch(p *pass.Pass, patch *protocol.Patch) (rollout.Decision, error) {
-	pool, err := poolOf(p, members)
+	p.Grants.Lock()
+	defer p.Grants.Unlock()
+	pool, err := poolOf(p)
 	pool.Others = append(pool.Others, Self(p))
 	trial := disruption.PatchTrial(patch.ID)
 	decision := rollout.Tried(pool, p.Revision, trial, p.Now)
@@ -27,7 +29,7 @@ func TriedPatch(p *pass.Pass, patch *protocol.Patch) (rollout.Decision, error) {
 
 // Halted reports whether a patch has failed on too many of the pool's nodes.
 func Halted(p *pass.Pass, patch *protocol.Patch) (bool, error) {
-	pool, err := poolOf(p, nil)
+	pool, err := withoutMembers(p)
 	return !rollout.Halt(pool, disruption.PatchTrial(patch.ID)).Go(), err
 }
 
@@ -58,13 +60,13 @@ func NoteGoodPatch(p *pass.Pass) outcome.Outcome {
 func AwaitSearch(p *pass.Pass, search *protocol.Patch) outcome.Outcome {
 	p.Grants.Lock()
 	defer p.Grants.Unlock()
-	pool, err := poolOf(p, cachedMembers)
+	pool, err := poolOf(p)
 	expedited := disruption.IsNew(p.Host, v1.AnnotationExpediteAt, p.Record.ExpediteToken)
 	if err != nil || expedited || !p.Rules.HasCanary() || rollout.IsCanary(pool, Self(p), disruption.PatchTrial(search.ID)) {
 		return outcome.OrFail(err)
 	}
 	p.Enqueue(v1.ReasonWaitingForCanary)
-	p.DueIn(pass.Recheck)
+	p.RecheckInQueue()
 	return outcome.AtWaiting.Working(v1.ReasonWaitingForCanary, "the canary %s has yet to find the updates of patch set %s", rollout.Some(p.Rules.CanaryNames), search.Name)
 }
 

@@ -130,7 +130,7 @@ func FollowRevision(p *pass.Pass) outcome.Outcome {
 			return revision != "" && f.Revision != "" && f.Revision != revision && f.Generation < p.PoolGeneration()
 		})
 		stored.Orphans = slices.DeleteFunc(stored.Orphans, func(orphan record.Orphan) bool {
-			_, counts := disruption.OrphanMember(orphan, cachedNode(p, orphan.Node), p.Now)
+			_, counts := disruption.OrphanMember(orphan, p.CachedNode(p.Ctx, orphan.Node), p.Now)
 			return !counts
 		})
 	})

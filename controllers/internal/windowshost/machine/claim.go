@@ -133,7 +133,9 @@ func claimName(p *pass.Pass, claim *record.Node) outcome.Outcome {
 // have the name in their records and no longer exist.
 func lookUpName(p *pass.Pass, name string, belongsTo func(host string) outcome.Outcome) (*corev1.Node, []types.NamespacedName, outcome.Outcome) {
 	p.Sessions.Watch(p.Key, name)
+	p.Grants.Lock()
 	others, err := claimants(p, name)
+	p.Grants.Unlock()
 	if err != nil {
 		return nil, nil, outcome.OrFail(err)
 	}
@@ -168,20 +170,16 @@ func reserveName(p *pass.Pass, claim *record.Node, n *corev1.Node, gone []types.
 	return outcome.OrFail(p.Hosts.Reserve(p.Ctx, p.Key, p.Record))
 }
 
-// claimants are the other hosts whose records have a node name.
-func claimants(p *pass.Pass, nodeName string) (hosts []types.NamespacedName, err error) {
+// claimants are the other hosts whose records have a node name. The caller holds Grants.
+func claimants(p *pass.Pass, nodeName string) (others []types.NamespacedName, _ error) {
 	for _, namespace := range p.Namespaces {
-		names, err := p.Hosts.Where(p.Ctx, namespace, func(rec *record.Host) bool { return rec.Node != nil && rec.Node.Name == nodeName })
+		hosts, err := p.Roster.Read(p.Ctx, namespace, nil)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			if key := (types.NamespacedName{Namespace: namespace, Name: name}); key != p.Key {
-				hosts = append(hosts, key)
-			}
-		}
+		others = append(others, hosts.Claimants(nodeName)...)
 	}
-	return hosts, nil
+	return slices.DeleteFunc(others, func(key types.NamespacedName) bool { return key == p.Key }), nil
 }
 
 // mayTakeOn admits a Node that is winhost's, whose WindowsHost is gone, and

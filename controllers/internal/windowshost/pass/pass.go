@@ -18,6 +18,7 @@ import (
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/env"
 	"github.com/winhost-dev/winhost/controllers/internal/job"
+	"github.com/winhost-dev/winhost/controllers/internal/windowshost/roster"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/session"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/waitqueue"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
@@ -45,14 +46,8 @@ type Shared struct {
 	// Grants is held from reading the records to reserving one that takes a
 	// slot or a node name, so that neither is given twice. No request is made meanwhile.
 	Grants sync.Mutex
-	// PoolSnapshots are guarded by Grants.
-	PoolSnapshots map[types.NamespacedName]PoolSnapshot
-}
-
-// PoolSnapshot is every member of a pool at one time.
-type PoolSnapshot struct {
-	At      time.Time
-	Members []rollout.Member
+	// Roster is read under Grants.
+	Roster *roster.Roster
 }
 
 // Pass is one look at one host.
@@ -267,6 +262,14 @@ func (p *Pass) HostExists(key types.NamespacedName) (bool, error) {
 func (p *Pass) Enqueue(reason v1.Reason) {
 	p.Queued = true
 	p.Jobs.Wake(p.Queues.Add(p.Key, waitqueue.Key{Namespace: p.Key.Namespace, Pool: spec.PoolName(p.Host), Reason: reason})...)
+}
+
+// RecheckInQueue is for a host that waits, since only the front of a long queue
+// is woken. Those far back look less often, or a queue would cost the square of its length.
+func (p *Pass) RecheckInQueue() {
+	const forEachAhead = 100 * time.Millisecond
+	_, ahead := p.Queues.Place(p.Key)
+	p.DueIn(max(Recheck, time.Duration(ahead)*forEachAhead))
 }
 
 // StatusStillHolds reports whether nothing known contradicts the status that

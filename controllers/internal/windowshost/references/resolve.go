@@ -159,7 +159,7 @@ func refuseDuplicate(p *pass.Pass) outcome.Outcome {
 	for _, namespace := range p.Namespaces {
 		hosts, err := index.Alike(p.Ctx, p.Client, namespace, &own)
 		if err == nil {
-			err = p.FillDefaults(p.Ctx, namespace, hosts, nil)
+			err = p.FillDefaults(p.Ctx, namespace, hosts)
 		}
 		if err != nil {
 			return outcome.OrFail(err)

@@ -3,6 +3,7 @@
 package waitqueue
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -25,8 +26,21 @@ type Key struct {
 // Queues has each host in one queue at most.
 type Queues struct {
 	mu     sync.Mutex
-	byKey  map[Key][]string
-	byHost map[types.NamespacedName]Key
+	byKey  map[Key][]waiter
+	byHost map[types.NamespacedName]waiter
+	added  uint64
+}
+
+// waiter has a number that rises along its queue.
+type waiter struct {
+	key    *Key
+	name   string
+	number uint64
+}
+
+func (q *Queues) position(w waiter) int {
+	i, _ := slices.BinarySearchFunc(q.byKey[*w.key], w, func(a, b waiter) int { return cmp.Compare(a.number, b.number) })
+	return i
 }
 
 // Add puts a host in a queue, or keeps its place there. It returns the host
@@ -35,11 +49,13 @@ func (q *Queues) Add(host types.NamespacedName, key Key) (front []types.Namespac
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.byKey == nil {
-		q.byKey, q.byHost = map[Key][]string{}, map[types.NamespacedName]Key{}
+		q.byKey, q.byHost = map[Key][]waiter{}, map[types.NamespacedName]waiter{}
 	}
-	if q.byHost[host] != key {
+	if old, waits := q.byHost[host]; !waits || *old.key != key {
 		front = q.removeLocked(host)
-		q.byHost[host], q.byKey[key] = key, append(q.byKey[key], host.Name)
+		q.added++
+		w := waiter{&key, host.Name, q.added}
+		q.byHost[host], q.byKey[key] = w, append(q.byKey[key], w)
 	}
 	return front
 }
@@ -52,13 +68,18 @@ func (q *Queues) Remove(host types.NamespacedName) (front []types.NamespacedName
 }
 
 func (q *Queues) removeLocked(host types.NamespacedName) []types.NamespacedName {
-	key, waits := q.byHost[host]
+	w, waits := q.byHost[host]
 	if !waits {
 		return nil
 	}
 	delete(q.byHost, host)
-	wasFirst := q.byKey[key][0] == host.Name
-	q.byKey[key] = slices.DeleteFunc(q.byKey[key], func(name string) bool { return name == host.Name })
+	key, i := *w.key, q.position(w)
+	wasFirst := i == 0
+	if wasFirst {
+		q.byKey[key] = q.byKey[key][1:]
+	} else {
+		q.byKey[key] = slices.Delete(q.byKey[key], i, i+1)
+	}
 	if len(q.byKey[key]) == 0 {
 		delete(q.byKey, key)
 		return nil
@@ -74,8 +95,8 @@ func (q *Queues) first(key Key, count int) (hosts []types.NamespacedName) {
 	if key.Reason == v1.ReasonStaging {
 		return nil
 	}
-	for _, name := range q.byKey[key][:count] {
-		hosts = append(hosts, types.NamespacedName{Namespace: key.Namespace, Name: name})
+	for _, w := range q.byKey[key][:count] {
+		hosts = append(hosts, types.NamespacedName{Namespace: key.Namespace, Name: w.name})
 	}
 	return hosts
 }
@@ -84,13 +105,13 @@ func (q *Queues) first(key Key, count int) (hosts []types.NamespacedName) {
 func (q *Queues) Fronts(namespace string) (hosts []types.NamespacedName) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for key, names := range q.byKey {
+	for key, waiters := range q.byKey {
 		switch {
 		case key.Namespace != namespace:
-		case len(names) > Short:
+		case len(waiters) > Short:
 			hosts = append(hosts, q.first(key, 1)...)
 		default:
-			hosts = append(hosts, q.first(key, len(names))...)
+			hosts = append(hosts, q.first(key, len(waiters))...)
 		}
 	}
 	return hosts
@@ -100,17 +121,19 @@ func (q *Queues) Fronts(namespace string) (hosts []types.NamespacedName) {
 func (q *Queues) Place(host types.NamespacedName) (key Key, ahead int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	key = q.byHost[host]
-	return key, max(slices.Index(q.byKey[key], host.Name), 0)
+	if w, waits := q.byHost[host]; waits {
+		return *w.key, q.position(w)
+	}
+	return Key{}, 0
 }
 
 // Count is the number of hosts in the queues that match.
 func (q *Queues) Count(matches func(Key) bool) (hosts int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for key, names := range q.byKey {
+	for key, waiters := range q.byKey {
 		if matches(key) {
-			hosts += len(names)
+			hosts += len(waiters)
 		}
 	}
 	return hosts
