@@ -88,7 +88,8 @@ func Setup(mgr manager.Manager, options Options) (*Operator, error) {
 		return func(ctx context.Context) error { return publish(ctx, e) }
 	}
 	o := &Operator{hosts: windowshost.New(e)}
-	err = errors.Join(o.hosts.Setup(mgr), release.Setup(mgr, e), patchset.Setup(mgr, e), pool.Setup(mgr, e), mgr.Add(publisher(publishHealth)))
+	err = errors.Join(discovery.Index(context.Background(), mgr.GetFieldIndexer()),
+		o.hosts.Setup(mgr), release.Setup(mgr, e), patchset.Setup(mgr, e), pool.Setup(mgr, e), mgr.Add(publisher(publishHealth)))
 	if err == nil && !e.Paused {
 		err = errors.Join(approver.Setup(mgr, e), exporter.Setup(mgr, e), mgr.Add(publisher(publishFacts)),
 			mgr.Add(manager.RunnableFunc(o.hosts.ReleaseSkipped)))

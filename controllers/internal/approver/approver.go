@@ -78,11 +78,12 @@ func (a *approver) Reconcile(ctx context.Context, key reconcile.Request) (reconc
 	if request.Spec.SignerName != certificatesv1.KubeletServingSignerName {
 		return a.decide(ctx, request, host, csr.CheckRenewal(&request.Spec, nodeName))
 	}
-	taken, err := a.Discovery.Taken(ctx, nodeName)
+	own := csr.OwnNames(&host.Spec, claim)
+	taken, err := a.Discovery.Taken(ctx, nodeName, own)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	return a.decide(ctx, request, host, csr.CheckServing(&request.Spec, nodeName, csr.OwnNames(&host.Spec, claim), taken))
+	return a.decide(ctx, request, host, csr.CheckServing(&request.Spec, nodeName, own, taken))
 }
 
 func (a *approver) decide(ctx context.Context, request *certificatesv1.CertificateSigningRequest, host *v1.WindowsHost, refusal error) (reconcile.Result, error) {

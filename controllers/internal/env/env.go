@@ -97,7 +97,7 @@ type Env struct {
 // Discovery is what discovery.Discovery finds out about the cluster.
 type Discovery interface {
 	Cluster(context.Context) (plan.Cluster, error)
-	Taken(ctx context.Context, nodeName string) (*discovery.Taken, error)
+	Taken(ctx context.Context, nodeName string, names []string) (*discovery.Taken, error)
 }
 
 // Workers is how many hosts have a pass at once. It can be few, as a pass only talks to the API server.

@@ -83,7 +83,7 @@ func (f facts) Cluster(context.Context) (plan.Cluster, error) {
 	}, nil
 }
 
-func (facts) Taken(context.Context, string) (*discovery.Taken, error) {
+func (facts) Taken(context.Context, string, []string) (*discovery.Taken, error) {
 	return &discovery.Taken{}, nil
 }
 

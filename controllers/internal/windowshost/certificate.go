@@ -23,11 +23,12 @@ func describeServingCertificate(p *pass.Pass) {
 		}
 	}
 	if last != nil && csr.Undecided(last) {
-		taken, err := p.Discovery.Taken(p.Ctx, p.Node.Name)
+		own := csr.OwnNames(p.Spec, p.Record.Node)
+		taken, err := p.Discovery.Taken(p.Ctx, p.Node.Name, own)
 		if err != nil {
 			return
 		}
-		if refusal := csr.CheckServing(&last.Spec, p.Node.Name, csr.OwnNames(p.Spec, p.Record.Node), taken); refusal != nil {
+		if refusal := csr.CheckServing(&last.Spec, p.Node.Name, own, taken); refusal != nil {
 			p.Conditions().Set(v1.ConditionServingCertificate, false, v1.ReasonCertificateRefused, "logs and exec may fail, since "+csr.Refused(last, refusal))
 			return
 		}

@@ -30,7 +30,7 @@ const factsLifetime = 30 * time.Second
 // Discovery finds what a host has to know of the cluster.
 type Discovery struct {
 	Client kubernetes.Interface
-	// Cache holds the cluster's Services.
+	// Cache holds the cluster's Services, and for Taken its Nodes too.
 	Cache client.Reader
 	Clock clock.PassiveClock
 	// Given holds the facts that flags set. They win over what is found.

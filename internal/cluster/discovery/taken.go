@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/url"
 	"slices"
@@ -10,12 +11,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winhost-dev/winhost/internal/spec"
 )
 
-const apiServerOwner = "the API server"
+const (
+	apiServerOwner = "the API server"
+	byName         = "nameOrAddress"
+)
 
 // Taken holds the names and addresses that no kubelet may have in its serving
 // certificate. The cluster's CA signs that, so it could pose as their owner.
@@ -30,22 +35,40 @@ func NewTaken(apiServer []string, domain string, services []corev1.Service, node
 	t := &Taken{owners: map[string]string{}, domain: domain}
 	for i := range nodes {
 		if n := &nodes[i]; n.Name != nodeName {
-			t.add("Node "+n.Name, n.Name)
-			for _, address := range n.Status.Addresses {
-				t.add("Node "+n.Name, address.Address)
-			}
+			t.add("Node "+n.Name, namesOf(n)...)
 		}
 	}
 	for i := range services {
 		s := &services[i]
-		names := slices.Concat(s.Spec.ClusterIPs, s.Spec.ExternalIPs, []string{s.Name + "." + s.Namespace})
-		for _, ingress := range s.Status.LoadBalancer.Ingress {
-			names = append(names, ingress.IP, ingress.Hostname)
-		}
-		t.add("Service "+s.Namespace+"/"+s.Name, names...)
+		t.add("Service "+s.Namespace+"/"+s.Name, namesOf(s)...)
 	}
 	t.add(apiServerOwner, append(apiServer, "kubernetes", "localhost", "127.0.0.1", "::1")...)
 	return t
+}
+
+// namesOf are the names and addresses of a Node or a Service.
+func namesOf(object client.Object) (names []string) {
+	switch o := object.(type) {
+	case *corev1.Node:
+		names = []string{o.Name}
+		for _, address := range o.Status.Addresses {
+			names = append(names, address.Address)
+		}
+	case *corev1.Service:
+		names = slices.Concat(o.Spec.ClusterIPs, o.Spec.ExternalIPs, []string{o.Name + "." + o.Namespace})
+		for _, ingress := range o.Status.LoadBalancer.Ingress {
+			names = append(names, ingress.IP, ingress.Hostname)
+		}
+	}
+	for i := range names {
+		names[i] = spec.HostName(names[i])
+	}
+	return names
+}
+
+// Index prepares a cache for Discovery.Taken.
+func Index(ctx context.Context, indexer client.FieldIndexer) error {
+	return errors.Join(indexer.IndexField(ctx, &corev1.Node{}, byName, namesOf), indexer.IndexField(ctx, &corev1.Service{}, byName, namesOf))
 }
 
 func (t *Taken) add(owner string, names ...string) {
@@ -62,8 +85,8 @@ func (t *Taken) Owner(name string) string {
 	return t.owners[name]
 }
 
-// Taken reads what nodeName may not claim.
-func (d *Discovery) Taken(ctx context.Context, nodeName string) (*Taken, error) {
+// Taken reads which of some names nodeName may not claim. It knows nothing of other names.
+func (d *Discovery) Taken(ctx context.Context, nodeName string, names []string) (*Taken, error) {
 	cluster, err := d.Cluster(ctx)
 	if !cluster.Known() {
 		return nil, err
@@ -72,14 +95,19 @@ func (d *Discovery) Taken(ctx context.Context, nodeName string) (*Taken, error) 
 	if err != nil {
 		return nil, err
 	}
-	var services corev1.ServiceList
-	var nodes corev1.NodeList
-	for _, list := range []client.ObjectList{&services, &nodes} {
-		if err := d.Cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
+	var services []corev1.Service
+	var nodes []corev1.Node
+	for _, name := range sets.List(sets.New(names...).Delete("")) {
+		var namedServices corev1.ServiceList
+		var namedNodes corev1.NodeList
+		for _, list := range []client.ObjectList{&namedServices, &namedNodes} {
+			if err := d.Cache.List(ctx, list, client.MatchingFields{byName: name}, client.UnsafeDisableDeepCopy); err != nil {
+				return nil, err
+			}
 		}
+		services, nodes = append(services, namedServices.Items...), append(nodes, namedNodes.Items...)
 	}
-	return NewTaken(apiServer, cluster.Domain, services.Items, nodes.Items, nodeName), nil
+	return NewTaken(apiServer, cluster.Domain, services, nodes, nodeName), nil
 }
 
 // apiServerNames reuses its answer, since a fleet's requests come together.
