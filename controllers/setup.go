@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -119,8 +120,8 @@ func CacheOptions(namespaces []string) cache.Options {
 		case *corev1.Node:
 			o.ManagedFields, o.Status.Images = nil, nil
 		case *certificatesv1.CertificateSigningRequest:
-			// A request that has been decided is of use only for who made it, and of which signer.
-			if o.ManagedFields = nil; !csr.Undecided(o) {
+			// A kubelet's request that has been decided is of use only for who made it, and of which signer.
+			if o.ManagedFields = nil; !csr.Undecided(o) && !strings.HasPrefix(o.Name, csr.NamePrefix) {
 				o.Spec.Request, o.Spec.Extra, o.Status.Certificate = nil, nil, nil
 			}
 		case *v1.WindowsHost, *v1.WindowsHostPool:

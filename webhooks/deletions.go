@@ -19,7 +19,7 @@ func (h *handlers) warnOfDeletion(ctx context.Context, request admission.Request
 	if err != nil {
 		return failOpen(err)
 	}
-	hosts, err := effectiveHosts(ctx, h.live, request.Namespace)
+	hosts, err := h.liveHosts(ctx, request.Namespace)
 	if err != nil {
 		return failOpen(err)
 	}

@@ -17,9 +17,9 @@ import (
 // cache is trusted and the controller reports a duplicate that it missed.
 const liveHostLimit = 50
 
-// Effective reads the host's pool afresh.
+// Effective gives the host its pool's defaults.
 func (h *handlers) Effective(ctx context.Context, host *v1.WindowsHost) (*v1.WindowsHost, error) {
-	effective, err := withDefaults(ctx, h.live, *host)
+	effective, err := withDefaults(ctx, h.references, *host)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (h *handlers) Rivals(ctx context.Context, host *v1.WindowsHost) ([]v1.Windo
 			hosts, err = withDefaults(ctx, h.cache, hosts...)
 		}
 		if err != nil || namespace == host.Namespace && h.fewHosts(ctx, namespace) || len(validate.Duplicate(host, hosts)) > 0 {
-			if hosts, err = effectiveHosts(ctx, h.live, namespace); err != nil {
+			if hosts, err = h.liveHosts(ctx, namespace); err != nil {
 				return nil, err
 			}
 		}
@@ -58,12 +58,12 @@ func (h *handlers) fewHosts(ctx context.Context, namespace string) bool {
 	return err != nil || len(list.Items) <= liveHostLimit
 }
 
-func effectiveHosts(ctx context.Context, from client.Reader, namespace string) ([]v1.WindowsHost, error) {
+func (h *handlers) liveHosts(ctx context.Context, namespace string) ([]v1.WindowsHost, error) {
 	var list v1.WindowsHostList
-	if err := from.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := h.live.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	return withDefaults(ctx, from, list.Items...)
+	return withDefaults(ctx, h.references, list.Items...)
 }
 
 // withDefaults gives the hosts of one namespace their pools' defaults.

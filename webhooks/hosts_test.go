@@ -22,7 +22,7 @@ func (r onePool) List(_ context.Context, list client.ObjectList, _ ...client.Lis
 }
 
 func TestAHostGetsItsPoolsDefaultsInAnySpelling(t *testing.T) {
-	h := &handlers{live: onePool{pool: v1.WindowsHostPool{
+	h := &handlers{references: onePool{pool: v1.WindowsHostPool{
 		ObjectMeta: metav1.ObjectMeta{Name: "workers"}, Spec: v1.WindowsHostPoolSpec{Version: "1.34.3"},
 	}}}
 	for pool, version := range map[string]string{"workers": "1.34.3", "Workers": "1.34.3", " WORKERS ": "1.34.3", " ": ""} {

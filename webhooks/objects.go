@@ -17,6 +17,9 @@ import (
 // wrong before is only a warning, so that the object can be suspended, or
 // mended a step at a time.
 func (h *handlers) validateObject(ctx context.Context, request admission.Request) admission.Response {
+	if h.passesOnCache(ctx, request) {
+		return answer(request, nil, nil)
+	}
 	after, err := h.review(ctx, request, request.Object)
 	if err != nil {
 		return failClosed(err)
@@ -30,6 +33,18 @@ func (h *handlers) validateObject(ctx context.Context, request admission.Request
 	}
 	brought, kept := validate.Introduced(before.Problems, after.Problems)
 	return answer(request, brought, append(kept, after.Warnings...))
+}
+
+// passesOnCache spares the API server five requests for each host of an
+// inventory. The cache may be behind, so it never has the last word against one.
+func (h *handlers) passesOnCache(ctx context.Context, request admission.Request) bool {
+	if request.Operation != admissionv1.Create || request.Kind.Kind != "WindowsHost" {
+		return false
+	}
+	cached := *h
+	cached.references = h.cache
+	found, err := cached.review(ctx, request, request.Object)
+	return err == nil && len(found.Problems)+len(found.Warnings) == 0
 }
 
 // review judges one state of an object. It only warns of a missing reference,
@@ -59,6 +74,13 @@ func (h *handlers) review(ctx context.Context, request admission.Request, raw ru
 
 // Secret lists, as the operator's role has no need to get Secrets.
 func (h *handlers) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, bool, error) {
+	if h.references == h.cache {
+		secret := &corev1.Secret{}
+		if err := h.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret); err != nil {
+			return nil, false, client.IgnoreNotFound(err)
+		}
+		return secret, true, nil
+	}
 	var list corev1.SecretList
 	err := h.live.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: name})
 	if err != nil || len(list.Items) == 0 {

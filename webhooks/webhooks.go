@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -38,15 +39,16 @@ type Options struct {
 
 type handlers struct {
 	Options
-	scheme *runtime.Scheme
-	// live is the rule: kubectl sends an object right behind the one that it
-	// names, sooner than a cache would know.
+	scheme      *runtime.Scheme
 	live, cache client.Reader
+	// references is live as a rule: kubectl sends an object right behind the one
+	// that it names, sooner than a cache would know.
+	references client.Reader
 }
 
 // Register serves the handlers at the paths in config/webhook.
 func Register(server webhook.Server, mgr manager.Manager, options Options) {
-	h := &handlers{Options: options, scheme: mgr.GetScheme(), live: mgr.GetAPIReader(), cache: mgr.GetCache()}
+	h := &handlers{Options: options, scheme: mgr.GetScheme(), live: mgr.GetAPIReader(), cache: mgr.GetCache(), references: mgr.GetAPIReader()}
 	for path, handle := range map[string]admission.HandlerFunc{
 		"/validate-objects":  h.validateObject,
 		"/validate-nodes":    h.validateNode,
@@ -82,16 +84,20 @@ func (h *handlers) decode(request admission.Request, raw runtime.RawExtension) (
 
 // Names lists the objects of one of winhost's kinds.
 func (h *handlers) Names(ctx context.Context, kind validate.Kind, namespace string) ([]string, error) {
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(v1.GroupVersion.WithKind(string(kind) + "List"))
-	if err := h.live.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+	object, err := h.scheme.New(v1.GroupVersion.WithKind(string(kind) + "List"))
+	if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(list.Items))
-	for i := range list.Items {
-		names[i] = list.Items[i].Name
+	list := object.(client.ObjectList)
+	if err := h.references.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
 	}
-	return names, nil
+	var names []string
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		names = append(names, item.(metav1.Object).GetName())
+		return nil
+	})
+	return names, err
 }
 
 // answer rejects in the form of the API server's own validation, which kubectl

@@ -86,6 +86,11 @@ type Details struct {
 	// Upload is the progress of the files that are being sent to the machine.
 	// +optional
 	Upload *Upload `json:"upload,omitempty"`
+
+	// Place is the host's in the queue for a transfer, where 1 is next. It is looked
+	// up again after as many seconds as it says, and at least 3.
+	// +optional
+	Place int32 `json:"place,omitempty"`
 }
 
 // OtherHost is a WindowsHost that another waits for.

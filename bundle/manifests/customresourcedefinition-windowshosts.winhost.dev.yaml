@@ -1076,6 +1076,12 @@ spec:
                       are unsafe.
                     maxLength: 1024
                     type: string
+                  place:
+                    description: |-
+                      Place is the host's in the queue for a transfer, where 1 is next. It is looked
+                      up again after as many seconds as it says, and at least 3.
+                    format: int32
+                    type: integer
                   pool:
                     description: Pool is the one whose approval, or whose rollout,
                       the host waits for.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -38,10 +37,6 @@ import (
 
 // With the manager's own 10 s, this fits the pod's grace period of a minute.
 const leaveTimeout = 45 * time.Second
-
-// gcPercent keeps the heap near what is live. In a large rollout most of that is
-// the buffers of idle connections, which Go's default would have it match with garbage.
-const gcPercent = 30
 
 // terminationLog is where the kubelet takes a container's last words from.
 const terminationLog = "/dev/termination-log"
@@ -111,9 +106,6 @@ func run(ctx context.Context, s *settings) (again bool, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	log := quietAfter(ctx, zap.New(zap.UseFlagOptions(&s.log)))
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 

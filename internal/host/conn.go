@@ -22,7 +22,6 @@ type Conn struct {
 	stream  *stream
 	ssh     ssh.Conn
 	ticket  *transfer.Ticket
-	frugal  bool
 
 	addr                netip.Addr
 	hostKey, bastionKey ssh.PublicKey

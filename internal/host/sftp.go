@@ -19,9 +19,8 @@ const (
 	// maxGreetingBytes is how much a shell profile may print before SFTP starts.
 	maxGreetingBytes = 64 << 10
 	// A connection keeps a buffer as large as the largest SSH packet that it has
-	// sent. With their headers, these just fit two of Go's size classes.
-	packetBytes      = 32<<10 - 64
-	smallPacketBytes = 12<<10 - 64
+	// sent. With its header, this just fits one of Go's size classes.
+	packetBytes = 32<<10 - 64
 	// Every server takes a write that, with its header, fills one SSH packet.
 	// OpenSSH takes three: before 8.6, its limit on Windows is 100 KiB.
 	writeBytes        = packetBytes - 64
@@ -118,11 +117,7 @@ func (j *sftpJob) attach(s *session) (*sftpSession, *Error) {
 	if bytes.HasPrefix(j.ssh.ServerVersion(), []byte("SSH-2.0-OpenSSH_")) {
 		size = openSSHWriteBytes
 	}
-	input := &sftpInput{to: s, packetBytes: packetBytes}
-	if j.frugal {
-		input.packetBytes = smallPacketBytes
-	}
-	client, err := sftp.NewClientPipe(output, input, sftp.MaxPacketUnchecked(size))
+	client, err := sftp.NewClientPipe(output, &sftpInput{to: s, packetBytes: packetBytes}, sftp.MaxPacketUnchecked(size))
 	if err == nil {
 		return &sftpSession{Client: client, session: s, dir: j.options.Dir}, nil
 	}

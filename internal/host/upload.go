@@ -48,12 +48,8 @@ func (u Upload) open() (io.ReadCloser, error) {
 }
 
 // Pace has the connection's uploads, the agent's too, wait for a ticket's turn
-// and bandwidth. It must not be called during one.
+// and bandwidth. The caller ends the turn. It must not be called during one.
 func (c *Conn) Pace(ticket *transfer.Ticket) { c.ticket = ticket }
-
-// SaveMemory slows the connection's uploads a little, so that it holds less
-// memory afterwards. It is for one of many that are about to wait.
-func (c *Conn) SaveMemory() { c.frugal = true }
 
 // file is an Upload from any source.
 type file struct {
@@ -137,7 +133,6 @@ func (s *sftpSession) removeProfileDir() error {
 
 // inTurn starts SFTP only once it is the host's turn to receive.
 func (c *Conn) inTurn(work func(*sftpJob, *sftpSession) *Error) *Error {
-	defer c.ticket.Rest()
 	if c.ticket.Send(c.wire.ctx, 0) != nil {
 		return c.lost()
 	}

@@ -18,7 +18,6 @@ type Conn interface {
 	RemoveAgent(context.Context) error
 	RotateKey(context.Context, host.Target, protocol.Request) error
 	Pace(*transfer.Ticket)
-	SaveMemory()
 	HostKey() ssh.PublicKey
 	BastionKey() ssh.PublicKey
 	Alive() bool

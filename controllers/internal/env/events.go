@@ -32,7 +32,7 @@ var eventRetries = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.25, 
 
 // recorder writes a Normal event and forgets it. The library keeps each event for
 // up to twelve minutes to count its repeats, which only a warning has, and a
-// rollout has nine events for each host.
+// rollout has several events for each host.
 type recorder struct{ warnings, normal events.EventRecorder }
 
 func NewRecorder(scheme *runtime.Scheme, sink events.EventSink, warnings events.EventRecorder) (*recorder, error) {
@@ -70,8 +70,9 @@ func writeEvent(sink events.EventSink, event *eventsv1.Event) {
 }
 
 // Announce emits an event if an outcome has another reason than the one before.
+// A routine step gets none, since status.phases has it.
 func Announce(recorder events.EventRecorder, object runtime.Object, before metav1.Condition, o outcome.Outcome) {
-	if before.Reason != string(o.Reason) {
+	if before.Reason != string(o.Reason) && !o.IsRoutine() {
 		Emit(recorder, object, o.IsProblem() || o.Verdict == outcome.Failed || o.Reason == v1.ReasonRolloutHalted, o.Reason, o.Message)
 	}
 }

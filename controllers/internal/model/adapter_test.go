@@ -127,7 +127,6 @@ func (conn) RotateKey(context.Context, host.Target, protocol.Request) error {
 
 func (conn) RemoveAgent(context.Context) error { return nil }
 func (conn) Pace(*transfer.Ticket)             {}
-func (conn) SaveMemory()                       {}
 func (conn) HostKey() ssh.PublicKey            { return authority().hostKey }
 func (conn) BastionKey() ssh.PublicKey         { return nil }
 func (conn) Close() error                      { return nil }

@@ -36,11 +36,20 @@ func countDelay(hosts int32) time.Duration {
 	return min(max(time.Duration(hosts)*2*time.Millisecond, 200*time.Millisecond), 5*time.Second)
 }
 
+// progressInterval is the least time between writes that only tell how far the hosts have got.
+const progressInterval = 2 * time.Second
+
 // poolReconciler only reports. Hosts apply their pool's rules themselves.
-type poolReconciler struct{ *env.Env }
+type poolReconciler struct {
+	*env.Env
+	// written is when each pool's status last was. There is one worker.
+	written map[client.ObjectKey]time.Time
+}
 
 // New returns the reconciler without its watches.
-func New(s *env.Env) reconcile.Reconciler { return &poolReconciler{s} }
+func New(s *env.Env) reconcile.Reconciler {
+	return &poolReconciler{s, map[client.ObjectKey]time.Time{}}
+}
 
 // Setup adds the reconciler to a manager.
 func Setup(mgr manager.Manager, s *env.Env) error {
@@ -98,6 +107,7 @@ func Handlers(s *env.Env) (pools, hosts handler.EventHandler) {
 func (r *poolReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var pool v1.WindowsHostPool
 	if err := r.Client.Get(ctx, request.NamespacedName, &pool); apierrors.IsNotFound(err) {
+		delete(r.written, request.NamespacedName)
 		return reconcile.Result{}, r.forget(ctx, request.NamespacedName)
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -141,7 +151,12 @@ func (r *poolReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	if c.Summarize(o); equality.Semantic.DeepEqual(status, pool.Status) {
 		return result, nil
 	}
-	pool.Status = status
+	stillWorking := o.Verdict == outcome.Working && before.ObservedGeneration == pool.Generation &&
+		meta.IsStatusConditionTrue(pool.Status.Conditions, string(v1.ConditionReconciling))
+	if wait := progressInterval - r.Clock.Since(r.written[request.NamespacedName]); stillWorking && wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	pool.Status, r.written[request.NamespacedName] = status, r.Clock.Now()
 	if err := r.Client.Status().Update(ctx, &pool); err != nil {
 		return reconcile.Result{}, env.IgnoreStale(err)
 	}

@@ -3,6 +3,7 @@
 package windowshost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,6 @@ import (
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/references"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/roster"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/session"
-	"github.com/winhost-dev/winhost/internal/agent/protocol"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 )
 
@@ -64,7 +64,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	p.Session, p.Status = r.Sessions.Of(p.Host, p.Now), p.Host.Status.DeepCopy()
+	p.Session = r.Sessions.Of(p.Host, p.Now)
+	p.Status = cmp.Or(p.Session.Unwritten, &p.Host.Status).DeepCopy()
 	if behindOwnStatus(p) {
 		// The cache's catching up brings a pass, whose write can succeed.
 		p.Queued = true
@@ -77,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case o.Verdict == outcome.Gone:
 		return reconcile.Result{}, nil
 	case apierrors.IsConflict(o.Err) && disrupted:
-		// Its Node is read past the cache, so there is nothing to wait for.
+		// Its Node is then read past the cache, so there is nothing to wait for.
 		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
 	case apierrors.IsConflict(o.Err):
 		// The cache was behind. That is not worth a word in status.
@@ -92,7 +93,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.DueIn(2 * time.Second)
 	}
 	p.DueIn(r.InspectInterval)
-	return reconcile.Result{RequeueAfter: max(p.Due.Sub(r.Clock.Now()), time.Millisecond)}, nil
+	return reconcile.Result{RequeueAfter: max(p.Due.Sub(r.Clock.Now()), time.Millisecond), Priority: new(priority(p, o))}, nil
+}
+
+// priority has the next pass of a host that has begun come before those of hosts
+// that have not. A large batch is thus taken on no faster than it is finished.
+func priority(p *pass.Pass, o outcome.Outcome) int {
+	switch {
+	case p.Record != nil && p.Record.Disruption != nil:
+		return 2
+	case o.Verdict == outcome.Working:
+		return 1
+	}
+	return 0
 }
 
 // behindOwnStatus reports whether the host was read before the last write to its status.
@@ -121,7 +134,7 @@ func act(p *pass.Pass) outcome.Outcome {
 	}
 	o = machine.ExplainSilence(p, o)
 	machine.Pace(p, o)
-	if last := p.Run(syncNode, (*pass.Pass).Save); last.Stops() {
+	if last := outcome.Run(func() outcome.Outcome { return syncNode(p, isBrief(p, o)) }, p.Save); last.Stops() {
 		return last
 	}
 	if p.Unreadable != nil && o.Err == nil {
@@ -132,7 +145,11 @@ func act(p *pass.Pass) outcome.Outcome {
 
 // wakeOthers ends a pass. A host that waits for nothing would block its queue.
 func wakeOthers(p *pass.Pass) {
-	if !p.Queued && !p.Session.Call.Is(protocol.CallStage) {
+	call := p.Session.Call
+	if call == nil {
+		p.Session.EndTurn()
+	}
+	if !p.Queued && (call == nil || !call.Stages) {
 		p.Jobs.Wake(p.Queues.Remove(p.Key)...)
 	}
 	if p.WakeWaiting {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/env"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/gate"
@@ -52,7 +54,12 @@ func load(p *pass.Pass) outcome.Outcome {
 // loadRecord goes on without a damaged record if it safely can, since the
 // machine may be in the middle of a switch.
 func loadRecord(p *pass.Pass) outcome.Outcome {
+	if hasNoRecord(p) {
+		p.Record = &record.Host{}
+		return outcome.Next
+	}
 	rec, err := p.Hosts.Get(p.Ctx, p.Key)
+	p.Session.RecordRead = err == nil
 	unreadable, _ := errors.AsType[*record.UnreadableError](err)
 	if unreadable == nil {
 		p.Record = rec
@@ -68,6 +75,13 @@ func loadRecord(p *pass.Pass) outcome.Outcome {
 	}
 	p.Record, p.Unreadable = rec, unreadable
 	return outcome.Next
+}
+
+// hasNoRecord spares a new host a request in each pass but its first. A restore from backup can bring a record at any time.
+func hasNoRecord(p *pass.Pass) bool {
+	rec, err := p.Hosts.Peek(p.Ctx, p.Key)
+	return p.Session.RecordRead && rec == nil && err == nil &&
+		apierrors.IsNotFound(p.Client.Get(p.Ctx, p.Sibling(record.KindHost.Name(p.Key.Name)), env.RecordMetadata()))
 }
 
 // takeRetry lets a host try again what it has given up on, once it or its pool is told to.

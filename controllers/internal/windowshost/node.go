@@ -15,8 +15,8 @@ import (
 
 // syncNode has the Node follow the record and the spec, which is also how a
 // cordon ends. It needs nothing of the machine, so it works whichever step the
-// pass stopped at.
-func syncNode(p *pass.Pass) outcome.Outcome {
+// pass stopped at. The deadline of a step that is brief is not worth a patch.
+func syncNode(p *pass.Pass, brief bool) outcome.Outcome {
 	if p.Node == nil {
 		return outcome.Next
 	}
@@ -34,12 +34,16 @@ func syncNode(p *pass.Pass) outcome.Outcome {
 	if o := p.Save(); o.Stops() {
 		return o
 	}
-	before := p.Node
+	before, marks := p.Node, p.Marks()
+	if shown := node.CordonedUntil(before); brief && !marks.CordonedUntil.IsZero() && shown.After(p.Now.Add(briefStep)) {
+		marks.CordonedUntil = shown
+		lookAgainIfItLasts(p)
+	}
 	if o := p.PatchNode(func(n *corev1.Node) {
 		if follows {
 			node.Follow(n, nodeSpec, claim.Managed, withheld...)
 		}
-		node.Mark(n, p.Marks())
+		node.Mark(n, marks)
 	}); o.Stops() {
 		return o
 	}

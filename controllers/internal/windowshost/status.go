@@ -17,7 +17,6 @@ import (
 	"github.com/winhost-dev/winhost/internal/cluster/node"
 	"github.com/winhost-dev/winhost/internal/cluster/record"
 	"github.com/winhost-dev/winhost/internal/disruption"
-	"github.com/winhost-dev/winhost/internal/operator/metrics"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 	"github.com/winhost-dev/winhost/internal/plan"
 	"github.com/winhost-dev/winhost/internal/spec"
@@ -27,10 +26,9 @@ const removalAdvice = ". To finish without the machine, set spec.deletionPolicy 
 
 // report derives all of status, and writes it if it has changed.
 func report(p *pass.Pass, o outcome.Outcome) error {
-	c, status := p.Conditions(), p.Status
-	before := c.Find(v1.ConditionReady)
+	c, status, was := p.Conditions(), p.Status, p.Status.Phase
 	if o.Verdict == outcome.Unknown {
-		if p.StatusStillHolds() && p.Record.Disruption == nil {
+		if p.StatusStillHolds() && p.Record.Disruption == nil && p.Session.Unwritten == nil {
 			return nil
 		}
 		o.Verdict = outcome.Working
@@ -42,7 +40,7 @@ func report(p *pass.Pass, o outcome.Outcome) error {
 	status.DesiredVersion = spec.ReleaseName(p.Spec.Version)
 	status.Phase = phase(p, o)
 	status.Details = o.StatusDetails()
-	notePhase(status, p.Host.Status.Phase, o.Reason, p.Now)
+	notePhase(status, was, o.Reason, p.Now)
 	if p.Record != nil && (p.Unreadable == nil || p.Record.Node != nil) {
 		describeRecord(p, o)
 		describeDisruption(p, o)
@@ -55,24 +53,36 @@ func report(p *pass.Pass, o outcome.Outcome) error {
 	} else if status.Version != status.DesiredVersion {
 		c.Set(v1.ConditionUpToDate, false, v1.ReasonChangesPending, "the machine is not known to run what the spec asks for")
 	}
-	if c.Summarize(o); equality.Semantic.DeepEqual(status, &p.Host.Status) {
+	c.Summarize(o)
+	return write(p, o)
+}
+
+// write stores status if it has changed, unless that is only for a step which may be over in a moment.
+func write(p *pass.Pass, o outcome.Outcome) error {
+	s, stored := p.Session, p.Host.Status
+	if equality.Semantic.DeepEqual(p.Status, &stored) {
+		s.Unwritten = nil
 		return nil
 	}
-
-	was := p.Host.Status.Phase
-	p.Host.Status = *status
+	if canWait(p, o) {
+		if s.Unwritten == nil {
+			s.UnwrittenAt = p.Now
+		}
+		s.Unwritten = p.Status
+		lookAgainIfItLasts(p)
+		return nil
+	}
+	p.Host.Status = *p.Status
 	if err := p.Client.Status().Update(p.Ctx, p.Host); err != nil {
 		return env.IgnoreStale(err)
 	}
-	p.Session.StatusVersion, p.Session.StatusAt = p.Host.ResourceVersion, p.Clock.Now()
-	p.Presence.Wrote(p.Session.StatusAt)
+	s.Unwritten, s.StatusVersion, s.StatusAt = nil, p.Host.ResourceVersion, p.Clock.Now()
+	p.Presence.Wrote(s.StatusAt)
+	before := outcome.Conditions{List: &stored.Conditions}.Find(v1.ConditionReady)
 	if before.Reason != string(o.Reason) {
-		log.FromContext(p.Ctx).Info(o.Message, "phase", status.Phase, "reason", o.Reason)
+		log.FromContext(p.Ctx).Info(o.Message, "phase", p.Status.Phase, "reason", o.Reason)
 	}
-	// Status has the start of the last phase even if an earlier operator began it.
-	if spans := status.Phases; status.Phase != was && len(spans) > 1 && spans[len(spans)-2].Phase == was {
-		metrics.PhaseEnded(was, p.Now.Sub(spans[len(spans)-2].Since.Time))
-	}
+	timePhases(stored.Phases, p.Status.Phases)
 	env.Announce(p.Events, p.Host, before, o)
 	return nil
 }

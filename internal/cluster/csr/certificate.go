@@ -14,10 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
 )
+
+// NamePrefix begins the name of each request that winhost submits.
+const NamePrefix = "winhost-"
 
 // Issuance is how far a host's certificate request has come.
 type Issuance struct {
@@ -31,8 +35,8 @@ type Issuance struct {
 }
 
 // RequestCertificate submits and approves a host's request, once for each key,
-// and does not wait for the signer.
-func RequestCertificate(ctx context.Context, client kubernetes.Interface, owner types.NamespacedName, nodeName, request string) (Issuance, error) {
+// and does not wait for the signer. The caller asks again when the cache has a change to the request.
+func RequestCertificate(ctx context.Context, client kubernetes.Interface, cache ctrlclient.Reader, owner types.NamespacedName, nodeName, request string) (Issuance, error) {
 	spec := certificatesv1.CertificateSigningRequestSpec{
 		Request:    []byte(request),
 		SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName,
@@ -42,16 +46,23 @@ func RequestCertificate(ctx context.Context, client kubernetes.Interface, owner 
 	if err != nil {
 		return Issuance{Refusal: "the machine's certificate request is refused: " + err.Error()}, nil
 	}
-	name := "winhost-" + nodeName + "-" + protocol.Digest(parsed.RawSubjectPublicKeyInfo)[:16]
+	name := NamePrefix + nodeName + "-" + protocol.Digest(parsed.RawSubjectPublicKeyInfo)[:16]
 	requests := client.CertificatesV1().CertificateSigningRequests()
-	object, err := requests.Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	object := &certificatesv1.CertificateSigningRequest{}
+	switch err = cache.Get(ctx, types.NamespacedName{Name: name}, object); {
+	case apierrors.IsNotFound(err):
 		object, err = requests.Create(ctx, &certificatesv1.CertificateSigningRequest{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 				v1.LabelOwnerNamespace: owner.Namespace, v1.LabelOwnerName: owner.Name,
 			}},
 			Spec: spec,
 		}, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) {
+			object, err = requests.Get(ctx, name, metav1.GetOptions{})
+		}
+	case err == nil && Undecided(object):
+		// The cache may lack only the approval that came right after the request.
+		object, err = requests.Get(ctx, name, metav1.GetOptions{})
 	}
 	if err != nil {
 		return Issuance{}, err

@@ -1,14 +1,19 @@
 package csr_test
 
 import (
+	"context"
 	"crypto/x509"
+	"slices"
 	"strings"
 	"testing"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winhost-dev/winhost/internal/cluster/csr"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
@@ -18,18 +23,25 @@ type signingRequest = certificatesv1.CertificateSigningRequest
 
 var hostKey = types.NamespacedName{Namespace: "fleet", Name: "a"}
 
+// emptyCache is one that is behind.
+type emptyCache struct{ ctrlclient.Reader }
+
+func (emptyCache) Get(_ context.Context, key types.NamespacedName, _ ctrlclient.Object, _ ...ctrlclient.GetOption) error {
+	return apierrors.NewNotFound(certificatesv1.Resource("certificatesigningrequests"), key.Name)
+}
+
 func hostRequest() string { return string(kubeletRequest(false, func(*request, *spec) {}).Request) }
 
 func TestAHostsRequestIsSubmittedAndApprovedOnce(t *testing.T) {
 	client, pem := fake.NewSimpleClientset(), hostRequest()
 	requests := client.CertificatesV1().CertificateSigningRequests()
-	if got := must(csr.RequestCertificate(t.Context(), client, hostKey, "win-1", pem)); got.Certificate+got.Refusal != "" {
+	if got := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, "win-1", pem)); got.Certificate+got.Refusal != "" {
 		t.Fatalf("before signing: %+v", got)
 	}
 	signed := must(requests.List(t.Context(), metav1.ListOptions{})).Items[0]
 	signed.Status.Certificate = []byte("signed")
 	must(requests.UpdateStatus(t.Context(), &signed, metav1.UpdateOptions{}))
-	if got := must(csr.RequestCertificate(t.Context(), client, hostKey, "win-1", pem)); got.Certificate != "signed" {
+	if got := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, "win-1", pem)); got.Certificate != "signed" {
 		t.Errorf("after signing: %+v", got)
 	}
 	all := must(requests.List(t.Context(), metav1.ListOptions{})).Items
@@ -47,14 +59,14 @@ func TestADeniedOrReplacedRequestIsNotApproved(t *testing.T) {
 		},
 	} {
 		client, pem := fake.NewSimpleClientset(), hostRequest()
-		name := must(csr.RequestCertificate(t.Context(), client, hostKey, "win-1", pem)).Name
+		name := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, "win-1", pem)).Name
 		stored := must(client.CertificatesV1().CertificateSigningRequests().Get(t.Context(), name, metav1.GetOptions{}))
 		stored.Status.Conditions = nil
 		change(stored)
 		client = fake.NewSimpleClientset(stored)
-		got := must(csr.RequestCertificate(t.Context(), client, hostKey, "win-1", pem))
-		if !strings.Contains(got.Refusal, words) || len(client.Actions()) != 1 {
-			t.Errorf("got %+v after %v, want %q after one read", got, client.Actions(), words)
+		got := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, "win-1", pem))
+		if !strings.Contains(got.Refusal, words) || slices.ContainsFunc(client.Actions(), func(a clienttesting.Action) bool { return a.GetVerb() == "update" }) {
+			t.Errorf("got %+v after %v, want %q and no approval", got, client.Actions(), words)
 		}
 	}
 }
@@ -63,7 +75,7 @@ func TestARequestForAnotherIdentityNeverReachesTheCluster(t *testing.T) {
 	client := fake.NewSimpleClientset()
 	admin := kubeletRequest(false, func(r *x509.CertificateRequest, _ *spec) { r.Subject.Organization = []string{"system:masters"} })
 	for nodeName, pem := range map[string]string{"win-1": string(admin.Request), "win-2": hostRequest()} {
-		if got := must(csr.RequestCertificate(t.Context(), client, hostKey, nodeName, pem)); got.Refusal == "" || len(client.Actions()) > 0 {
+		if got := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, nodeName, pem)); got.Refusal == "" || len(client.Actions()) > 0 {
 			t.Errorf("%s: %+v after %v", nodeName, got, client.Actions())
 		}
 	}

@@ -43,6 +43,12 @@ func OwnCordon(n *corev1.Node) bool {
 	return n != nil && n.Spec.Unschedulable && metav1.HasAnnotation(n.ObjectMeta, v1.AnnotationCordonedUntil)
 }
 
+// CordonedUntil is the deadline on a Node, or zero.
+func CordonedUntil(n *corev1.Node) time.Time {
+	until, _ := time.Parse(time.RFC3339, n.Annotations[v1.AnnotationCordonedUntil])
+	return until
+}
+
 // Mark writes marks on n. A cordon comes and goes along with its annotation, so
 // that winhost can always tell its own from someone else's.
 func Mark(n *corev1.Node, marks Marks) {

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// idleLimit is how long a host may take no data before its turn goes to
+	// IdleLimit is how long a host may take no data before its turn goes to
 	// another. A host that has gone silent then delays no other.
-	idleLimit = 2 * time.Second
+	IdleLimit = 2 * time.Second
 	// DefaultTurns is how many hosts receive at once unless someone says otherwise.
 	DefaultTurns = 16
 	// MaxChunk is the most that one call to Send may ask for.
@@ -31,9 +31,10 @@ type Queue struct {
 	turns     int
 	bandwidth *rate.Limiter
 
-	mu      sync.Mutex
-	issued  uint64
-	active  int
+	mu     sync.Mutex
+	issued uint64
+	active int
+	// waiting are in the order in which they will go.
 	waiting []*Ticket
 }
 
@@ -58,27 +59,19 @@ func (q *Queue) BytesPerSecond() int64 {
 	return int64(q.bandwidth.Limit())
 }
 
-// Full reports whether a host that came now would have to wait.
-func (q *Queue) Full() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.active >= q.turns
-}
-
 // Ticket is one host's place. A nil Ticket has no limits.
 type Ticket struct {
-	// OnWait, if it is set before the first Send, is called whenever there is no turn free.
-	OnWait func()
-
 	queue  *Queue
 	number uint64
 	// sending admits one Send at a time, so that hosts share the bandwidth equally.
 	sending sync.Mutex
 
 	// The queue's lock guards the rest.
-	rank    Rank
-	holds   bool
+	rank  Rank
+	holds bool
+	// granted is closed when the turn comes. It is nil unless the ticket waits.
 	granted chan struct{}
+	onWait  func(place int)
 	idle    *time.Timer
 	// sends tells an idle timer that fires late from one that is still meant.
 	sends uint64
@@ -96,7 +89,44 @@ func (q *Queue) Ticket(rank Rank) *Ticket {
 func (t *Ticket) SetRank(rank Rank) {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
-	t.rank = rank
+	waits := t.granted != nil && t.rank != rank
+	if waits {
+		t.dequeue()
+	}
+	if t.rank = rank; waits {
+		t.enqueue()
+	}
+}
+
+// OnWait has notice called, with the ticket's place, whenever Send or Hold finds no turn free.
+func (t *Ticket) OnWait(notice func(place int)) {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	t.onWait = notice
+}
+
+// Ask asks for a turn without waiting for it, and returns Place.
+func (t *Ticket) Ask() int {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	t.ask()
+	return t.place()
+}
+
+// Place is 1 for the ticket that goes next, and 0 for one that does not wait.
+func (t *Ticket) Place() int {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	return t.place()
+}
+
+// Keep has a turn that the host holds last that long with no Send.
+func (t *Ticket) Keep(limit time.Duration) {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	if t.holds {
+		t.leaveAfter(limit)
+	}
 }
 
 // Send waits until the host has a turn, and that many bytes may go.
@@ -114,7 +144,7 @@ func (t *Ticket) Send(ctx context.Context, bytes int) error {
 		t.Rest()
 		return err
 	}
-	t.watchForIdleness()
+	t.Keep(IdleLimit)
 	return nil
 }
 
@@ -122,7 +152,11 @@ func (t *Ticket) Send(ctx context.Context, bytes int) error {
 func (t *Ticket) Hold(ctx context.Context) error {
 	t.sending.Lock()
 	defer t.sending.Unlock()
-	return t.awaitTurn(ctx)
+	err := t.awaitTurn(ctx)
+	if err != nil {
+		t.Rest()
+	}
+	return err
 }
 
 // Rest gives up the turn. A later Send waits for another.
@@ -135,38 +169,64 @@ func (t *Ticket) Rest() {
 	t.leave()
 }
 
+// awaitTurn leaves the turn with no limit.
 func (t *Ticket) awaitTurn(ctx context.Context) error {
-	q := t.queue
-	q.mu.Lock()
-	t.stopIdleTimer()
-	if t.holds {
+	for q := t.queue; ; {
+		q.mu.Lock()
+		asked := t.granted != nil
+		t.ask()
+		t.stopIdleTimer()
+		granted, place, notice := t.granted, t.place(), t.onWait
 		q.mu.Unlock()
-		return nil
-	}
-	granted := make(chan struct{})
-	t.granted, q.waiting = granted, append(q.waiting, t)
-	q.grant()
-	waits := !t.holds
-	q.mu.Unlock()
-	if waits && t.OnWait != nil {
-		t.OnWait()
-	}
-	select {
-	case <-granted:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+		if granted == nil {
+			return nil
+		}
+		if !asked && notice != nil {
+			notice(place)
+		}
+		select {
+		case <-granted:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }
 
-func (t *Ticket) watchForIdleness() {
-	q := t.queue
-	q.mu.Lock()
-	defer q.mu.Unlock()
+// The rest is called under the queue's lock.
+
+func (t *Ticket) ask() {
+	if !t.holds && t.granted == nil {
+		t.granted = make(chan struct{})
+		t.enqueue()
+		t.queue.grant()
+	}
+}
+
+func (t *Ticket) position() int {
+	i, _ := slices.BinarySearchFunc(t.queue.waiting, t, func(a, b *Ticket) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.number, b.number)) })
+	return i
+}
+
+func (t *Ticket) place() int {
+	if t.granted == nil {
+		return 0
+	}
+	return t.position() + 1
+}
+
+func (t *Ticket) enqueue() { t.queue.waiting = slices.Insert(t.queue.waiting, t.position(), t) }
+
+func (t *Ticket) dequeue() {
+	i := t.position()
+	t.queue.waiting = slices.Delete(t.queue.waiting, i, i+1)
+}
+
+func (t *Ticket) leaveAfter(limit time.Duration) {
+	t.stopIdleTimer()
 	sends := t.sends
-	t.idle = time.AfterFunc(idleLimit, func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
+	t.idle = time.AfterFunc(limit, func() {
+		t.queue.mu.Lock()
+		defer t.queue.mu.Unlock()
 		if t.sends == sends {
 			t.leave()
 		}
@@ -180,22 +240,23 @@ func (t *Ticket) stopIdleTimer() {
 }
 
 func (t *Ticket) leave() {
-	q := t.queue
-	t.stopIdleTimer()
-	q.waiting = slices.DeleteFunc(q.waiting, func(other *Ticket) bool { return other == t })
+	if t.stopIdleTimer(); t.granted != nil {
+		t.dequeue()
+		t.granted = nil
+	}
 	if t.holds {
 		t.holds = false
-		q.active--
-		q.grant()
+		t.queue.active--
+		t.queue.grant()
 	}
 }
 
 func (q *Queue) grant() {
-	for q.active < q.turns && len(q.waiting) > 0 {
-		first := slices.MinFunc(q.waiting, func(a, b *Ticket) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.number, b.number)) })
-		q.waiting = slices.DeleteFunc(q.waiting, func(t *Ticket) bool { return t == first })
-		q.active++
-		first.holds = true
+	for ; q.active < q.turns && len(q.waiting) > 0; q.active++ {
+		first := q.waiting[0]
+		first.dequeue()
 		close(first.granted)
+		first.granted, first.holds = nil, true
+		first.leaveAfter(IdleLimit)
 	}
 }

@@ -77,7 +77,7 @@ func TestASilentHostLosesItsTurnAndASlowLinkDoesNot(t *testing.T) {
 		go send(t, slow, MaxChunk)
 		synctest.Wait()
 		send(t, other, 0)
-		if got, want := time.Since(began), 16*time.Second+idleLimit; got != want {
+		if got, want := time.Since(began), 16*time.Second+IdleLimit; got != want {
 			t.Errorf("the turn passed after %v, want %v", got, want)
 		}
 	})
@@ -88,7 +88,7 @@ func TestAHostThatGivesUpLeavesTheQueue(t *testing.T) {
 		q := NewQueue(1, 0)
 		holder := q.Ticket(0)
 		send(t, holder, 1)
-		ctx, cancel := context.WithTimeout(t.Context(), idleLimit/2)
+		ctx, cancel := context.WithTimeout(t.Context(), IdleLimit/2)
 		defer cancel()
 		if err := q.Ticket(0).Send(ctx, 1); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v", err)

@@ -82,7 +82,7 @@ func changing(h *v1.WindowsHost) bool {
 		return false
 	}
 	switch v1.Reason(ready.Reason) {
-	case v1.ReasonDownloading, v1.ReasonStaging, v1.ReasonChangesPending, v1.ReasonWaitingForSlot, v1.ReasonWaitingForCanary,
+	case v1.ReasonDownloading, v1.ReasonWaitingForTransfer, v1.ReasonStaging, v1.ReasonChangesPending, v1.ReasonWaitingForSlot, v1.ReasonWaitingForCanary,
 		v1.ReasonDraining, v1.ReasonRebooting, v1.ReasonActivating, v1.ReasonVerifying, v1.ReasonRollingBack, v1.ReasonRemoving:
 		return true
 	case v1.ReasonInspecting:

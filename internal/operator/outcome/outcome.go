@@ -3,6 +3,7 @@ package outcome
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
@@ -54,6 +55,17 @@ var (
 func (o Outcome) Stops() bool { return o.Verdict != Proceed }
 
 func (o Outcome) IsProblem() bool { return o.Verdict == Troubled || o.Verdict == Stalled }
+
+// IsRoutine reports whether o is a step that every host goes through, and that is going well.
+func (o Outcome) IsRoutine() bool { return o.Verdict == Working && IsRoutine(o.Reason) }
+
+// IsRoutine reports whether a reason is that of a step that every host goes through.
+func IsRoutine(reason v1.Reason) bool {
+	return slices.Contains([]v1.Reason{
+		v1.ReasonInspecting, v1.ReasonWaitingForTransfer, v1.ReasonStaging, v1.ReasonWaitingForSlot, v1.ReasonDraining, v1.ReasonActivating, v1.ReasonVerifying,
+		v1.ReasonNodeNotRegistered,
+	}, reason)
+}
 
 // Step is a phase together with the condition that mirrors it.
 type Step struct {

@@ -20,9 +20,6 @@ var NewerDefaults = Entry{
 	},
 }
 
-var raiseLimits = Step{Do: "If nothing has been sent yet, the host may be waiting for its turn. The operator's `--max-transfers` sets how many " +
-	"hosts are sent files at once, and `--max-bandwidth` how fast."}
-
 var _ = section(80, "Work that is going well", Entry{
 	Reason: v1.ReasonSucceeded,
 	Cause:  "The object is as its spec says.",
@@ -30,15 +27,20 @@ var _ = section(80, "Work that is going well", Entry{
 }, Entry{
 	Reason: v1.ReasonInspecting,
 	Cause:  "winhost is logging in to the machine and reading its state. A machine that lacks the agent is sent it first.",
-	Steps:  []Step{watch, raiseLimits},
+	Steps:  []Step{watch},
 }, Entry{
 	Reason: v1.ReasonDownloading,
 	Cause:  "The operator is downloading the release, or its published checksums.",
 	Steps:  []Step{watch},
 }, Entry{
+	Reason: v1.ReasonWaitingForTransfer,
+	Cause:  "Other hosts are being sent their files, and this one waits for its turn. `status.details.place` is its place in the queue.",
+	Steps: []Step{watch, {Do: "If the link has room, raise the operator's `--max-transfers`, which is how many hosts are sent files at once, " +
+		"or its `--max-bandwidth`."}},
+}, Entry{
 	Reason: v1.ReasonStaging,
 	Cause:  "The release is being sent to the machine and unpacked. The node serves meanwhile.",
-	Steps:  []Step{watch, raiseLimits},
+	Steps:  []Step{watch},
 }, Entry{
 	Reason: v1.ReasonChangesPending,
 	Cause:  "The machine is not known to have what the spec asks for. `status.plan` lists what is to come.",

@@ -211,6 +211,11 @@ func (s *steps) do(interrupts bool, step pass.Step) outcome.Outcome {
 func (s *steps) drain() outcome.Outcome {
 	d := s.d
 	d.Drain = cmp.Or(d.Drain, &record.Drain{})
+	if s.Session.Call == nil {
+		if o := pass.ConfirmNode(s.Pass); o.Stops() {
+			return o
+		}
+	}
 	if o := cordon(s.run, d); o.Stops() {
 		return o
 	}

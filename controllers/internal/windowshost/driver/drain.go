@@ -149,6 +149,9 @@ func readyToAct(r *run, d *record.Disruption) progress {
 			return waitFor(o)
 		}
 	}
+	if o := pass.ConfirmNode(r.Pass); o.Stops() {
+		return waitFor(o)
+	}
 	if err := noteBaseline(r, d); err != nil {
 		return waitFor(outcome.OrFail(err))
 	}
@@ -159,6 +162,12 @@ func readyToAct(r *run, d *record.Disruption) progress {
 func cordon(r *run, d *record.Disruption) outcome.Outcome {
 	if d.Drain == nil || r.Node == nil {
 		return outcome.Next
+	}
+	if r.Node.Spec.Unschedulable && !d.Drain.Done {
+		// No pod is evicted on the cache's word for the cordon.
+		if o := pass.ConfirmNode(r.Pass); o.Stops() {
+			return o
+		}
 	}
 	if !r.Node.Spec.Unschedulable {
 		// Pods may have come meanwhile.

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/machine"
+	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
 	"github.com/winhost-dev/winhost/internal/cluster/record"
 	"github.com/winhost-dev/winhost/internal/disruption"
@@ -34,6 +35,11 @@ func verifying(r *run, d *record.Disruption) progress {
 		return progress{event: disruption.Regressed}
 	}
 	result := check(r, d, overdue)
+	if result.trouble == "" || result.stayedDown {
+		if o := pass.ConfirmNode(r.Pass); o.Stops() {
+			return waitFor(o)
+		}
+	}
 	switch {
 	case result.err != nil:
 		return waitFor(outcome.OrFail(result.err))

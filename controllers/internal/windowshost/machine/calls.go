@@ -7,14 +7,11 @@ import (
 	"time"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
-	"github.com/winhost-dev/winhost/controllers/internal/env"
 	"github.com/winhost-dev/winhost/controllers/internal/job"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/session"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
-	"github.com/winhost-dev/winhost/internal/host"
-	"github.com/winhost-dev/winhost/internal/host/transfer"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 	"github.com/winhost-dev/winhost/internal/plan"
 )
@@ -34,44 +31,6 @@ var callTimeouts = map[protocol.Call]time.Duration{
 	protocol.CallAuthorize: time.Minute,
 	protocol.CallJob:       3 * time.Minute,
 	protocol.CallLogs:      time.Minute,
-}
-
-// caller is a job's way to its host. It dials when it is first used.
-type caller struct {
-	ctx    context.Context
-	env    *env.Env
-	target host.Target
-	scope  protocol.Scope
-	// heartbeat is the Node's when the job began.
-	heartbeat time.Time
-	conn      env.Conn
-	ticket    *transfer.Ticket
-	report    func(job.Progress)
-	// waitsLong means that whole rounds of other hosts get a slot before this one.
-	waitsLong bool
-}
-
-// connect comes before each use of the connection, and so checks the lease.
-func (c *caller) connect() (err error) {
-	if c.conn == nil || !c.conn.Alive() {
-		if c.conn, err = c.env.Dial(c.ctx, c.target); err != nil {
-			return err
-		}
-	}
-	if c.conn.Pace(c.ticket); c.waitsLong {
-		c.conn.SaveMemory()
-	}
-	return c.env.Leading()
-}
-
-func (c *caller) ask(request protocol.Request) (*protocol.Reply, error) {
-	if err := c.connect(); err != nil {
-		return nil, err
-	}
-	request.Scope, request.Heartbeat = c.scope, c.heartbeat
-	// The request has only the time that it needs beyond the usual.
-	request.Timeout += callTimeouts[request.Call]
-	return c.conn.Call(host.WithAgentProgress(c.ctx, c.uploading(" of the agent")), request, c.progress)
 }
 
 func scope(p *pass.Pass) protocol.Scope {
@@ -100,13 +59,14 @@ func start(p *pass.Pass, kind protocol.Call, while outcome.Outcome, work func(*c
 			return o
 		}
 	}
-	c := &caller{env: p.Env, target: p.Target, scope: scope(p), heartbeat: node.ReadyCondition(p.Node).LastHeartbeatTime.Time, conn: s.Conn}
+	c := &caller{env: p.Env, target: p.Target, scope: scope(p), heartbeat: node.ReadyCondition(p.Node).LastHeartbeatTime.Time}
 	c.scope.Verified, c.scope.VerifiedPatch = p.Record.Verified, p.Record.VerifiedPatch
-	s.Conn, s.Call = nil, call
 	queueUploads(p, call, c)
+	c.conn, c.answers, s.Conn, s.Call = s.Conn, p.Report() != nil, nil, call
 	call.Job = job.Start(&p.Jobs, p.Key, func(ctx context.Context, progress func(job.Progress)) session.Result {
 		c.ctx, c.report = ctx, progress
 		reply, err := work(c)
+		c.finish(kind, err)
 		return session.Result{Conn: c.conn, Reply: reply, Err: err, Ended: c.env.Clock.Now()}
 	})
 	return AwaitCall(p)
@@ -135,11 +95,14 @@ func AwaitCall(p *pass.Pass) outcome.Outcome {
 	if call == nil {
 		return outcome.Next
 	}
-	call.Ticket.SetRank(rank(p, call))
+	p.Session.Ticket.SetRank(rank(p, call))
 	o, progress := call.While, call.Job.Progress()
 	// A ping retries nothing, and a problem shown now would cost the host its slot.
 	if failure := p.Session.LastFailure; failure != nil && progress.Text == "" && call.Kind != session.CallPing {
 		return failure.Outcome
+	}
+	if queued := awaitTransfer(p, call); queued.Stops() {
+		return queued
 	}
 	if progress.Text != "" {
 		o.Message += ": " + progress.Text

@@ -117,7 +117,8 @@ func claimName(p *pass.Pass, claim *record.Node) outcome.Outcome {
 		claim.UID, claim.Started, claim.Joined = existing.UID, true, p.Report().State.Current != nil
 	}
 	// The kubelet registers with these, so they are winhost's to take away.
-	claim.Managed.Taints = append(node.Without(spec.Taints(&p.Spec.Node), node.EvictingTaints(existing, &p.Spec.Node, claim)), spec.DefaultTaint)
+	claim.Managed = node.Union(record.Managed{Taints: node.Without(spec.Taints(&p.Spec.Node), node.EvictingTaints(existing, &p.Spec.Node, claim))},
+		record.Managed{Taints: []corev1.Taint{spec.DefaultTaint}})
 	if o := reserveName(p, claim, existing, gone, belongsTo); o.Stops() {
 		return o
 	}

@@ -120,7 +120,7 @@ func Pace(p *pass.Pass, o outcome.Outcome) {
 	waitsForNode := o.Reason == v1.ReasonNodeNotReady || o.Reason == v1.ReasonNodeNotRegistered || o.Reason == v1.ReasonWaitingForNodeValue ||
 		downWithoutSlot && (o.Phase == v1.PhaseWaiting || o.Phase == v1.PhaseVerifying)
 	switch {
-	case o.Verdict == outcome.Unknown || o.Reason == v1.ReasonInspecting:
+	case o.Verdict == outcome.Unknown || o.Reason == v1.ReasonInspecting || o.Reason == v1.ReasonWaitingForTransfer:
 	case !o.IsProblem() && !waitsForNode:
 		s.UnwellSince = time.Time{}
 	case s.UnwellSince.IsZero():
@@ -136,8 +136,21 @@ func Pace(p *pass.Pass, o outcome.Outcome) {
 	case o.Condition == v1.ConditionPreflightPassed:
 		inspectIn(p, pause)
 	}
-	// A change keeps its one connection from the first call to the last.
-	if changing := o.Verdict == outcome.Working && !waitsForNode && o.Reason != v1.ReasonRolloutHalted; !changing && o.Verdict != outcome.Failed {
+	if waitsForNode || !callsSoon(p, o) {
 		s.HangUp()
 	}
+}
+
+// callsSoon is true in the middle of a change, and for a host that is next for a slot.
+func callsSoon(p *pass.Pass, o outcome.Outcome) bool {
+	switch {
+	case o.Verdict != outcome.Working:
+		return o.Verdict == outcome.Failed
+	case p.Record.Disruption != nil:
+		return true
+	case o.Reason == v1.ReasonWaitingForSlot:
+		_, ahead := p.Queues.Place(p.Key)
+		return ahead < p.Budget()
+	}
+	return o.Phase != v1.PhaseWaiting && o.Reason != v1.ReasonPullingImages
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/winhost-dev/winhost/internal/artifact"
 	"github.com/winhost-dev/winhost/internal/cluster/csr"
 	"github.com/winhost-dev/winhost/internal/host"
+	"github.com/winhost-dev/winhost/internal/host/transfer"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 )
 
@@ -61,8 +62,11 @@ func Stage(p *pass.Pass) outcome.Outcome {
 			return &protocol.Reply{Failure: failure}, nil
 		}
 		if err == nil && len(request.Downloads) > 0 {
-			defer c.ticket.Rest()
-			err = c.ticket.Hold(c.ctx)
+			// The turn lasts for as long as the host fetches.
+			err = c.use(func() error { return c.ticket.Hold(c.ctx) })
+			c.progress("fetching its files")
+		} else {
+			c.endTurn()
 		}
 		if err != nil {
 			return nil, err
@@ -100,6 +104,14 @@ func downloadsFor(p *pass.Pass, g *protocol.Generation, folders []string) ([]env
 func (c *caller) deliver(request *protocol.Stage, downloads []env.Download, sources []artifact.Source, free uint64) error {
 	var uploads []host.Upload
 	var packageBytes int64
+	// A whole pool may be waiting for one download.
+	conn := c.conn
+	slow := time.AfterFunc(transfer.IdleLimit, func() {
+		if conn != nil {
+			_ = conn.Close()
+		}
+	})
+	defer slow.Stop()
 	for i, source := range sources {
 		folder := ""
 		if !source.Package {
@@ -124,15 +136,13 @@ func (c *caller) deliver(request *protocol.Stage, downloads []env.Download, sour
 			request.Bundles = append(request.Bundles, bundle)
 		}
 	}
+	slow.Stop()
 	c.progress("")
 	// A package is on the disk twice for a moment, and a full disk would have the kubelet evict pods.
 	if failure := protocol.CheckPatchRoom(free, 2*packageBytes); failure != nil && packageBytes > 0 && !request.Patch.IgnoreDisk {
 		return failure
 	}
-	if err := c.connect(); err != nil || len(uploads) == 0 {
-		return err
-	}
-	return c.conn.Upload(c.ctx, uploads, c.uploading(""))
+	return c.use(func() error { return c.conn.Upload(c.ctx, uploads, c.uploading("")) })
 }
 
 // Certify has the cluster sign the key that Stage made on the host.
@@ -141,7 +151,7 @@ func Certify(p *pass.Pass) outcome.Outcome {
 		p.Session.CertificateRequest = ""
 		return outcome.Next
 	}
-	issuance, err := csr.RequestCertificate(p.Ctx, p.Clientset, p.Key, p.Goal.NodeName, p.Session.CertificateRequest)
+	issuance, err := csr.RequestCertificate(p.Ctx, p.Clientset, p.Client, p.Key, p.Goal.NodeName, p.Session.CertificateRequest)
 	switch {
 	case err != nil:
 		return outcome.OrFail(err)

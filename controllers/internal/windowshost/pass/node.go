@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
+	"github.com/winhost-dev/winhost/controllers/internal/windowshost/session"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
 	"github.com/winhost-dev/winhost/internal/cluster/record"
 	"github.com/winhost-dev/winhost/internal/operator/metrics"
@@ -60,7 +61,27 @@ func LoadNode(p *Pass) outcome.Outcome {
 	return outcome.Next
 }
 
-// readNode goes past the cache when that may be behind, and in a disruption.
+// ConfirmNode comes before a decision that a cache which is behind could make
+// wrong. It has the pass start over if the Node has changed.
+func ConfirmNode(p *Pass) outcome.Outcome {
+	if p.NodeConfirmed || p.Record.Node == nil {
+		return outcome.Next
+	}
+	before := cmp.Or(p.Node, &corev1.Node{}).ResourceVersion
+	p.Session.NodeInDoubt = true
+	if o := LoadNode(p); o.Stops() || cmp.Or(p.Node, &corev1.Node{}).ResourceVersion == before {
+		return o
+	}
+	return outcome.Restart
+}
+
+// confirmsLater is true in the stages of a disruption that call ConfirmNode, while no deadline has passed.
+func confirmsLater(p *Pass, d *record.Disruption) bool {
+	usual := d.Stage == record.Draining || d.Stage == record.Acting || d.Stage == record.Verifying
+	return usual && p.Now.Before(d.Deadline) && !d.Has(record.Maintaining) && !p.Deleting()
+}
+
+// readNode goes past the cache when that may be behind.
 func readNode(p *Pass, name string) (*corev1.Node, error) {
 	n, key := &corev1.Node{}, types.NamespacedName{Name: name}
 	err := p.Client.Get(p.Ctx, key, n)
@@ -68,9 +89,11 @@ func readNode(p *Pass, name string) (*corev1.Node, error) {
 	// A Node that has never been seen is one whose registration will bring a pass.
 	awaited := apierrors.IsNotFound(err) && p.Record.Node.UID == "" && p.Session.NodeVersion == "" && !p.Deleting()
 	behind := err != nil && !awaited || unordered == nil && order < 0
-	if behind || p.Record.Disruption != nil {
+	if d := p.Record.Disruption; behind || p.Session.NodeInDoubt || d != nil && !confirmsLater(p, d) {
 		n = &corev1.Node{}
-		err = p.Live.Get(p.Ctx, key, n)
+		if err = p.Live.Get(p.Ctx, key, n); client.IgnoreNotFound(err) == nil {
+			p.NodeConfirmed, p.Session.NodeInDoubt = true, false
+		}
 	}
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -98,9 +121,10 @@ func (p *Pass) PatchNode(edit func(*corev1.Node)) outcome.Outcome {
 		written, patch = changed.DeepCopy(), client.MergeFrom(base)
 	}
 	if err := p.Client.Patch(p.Ctx, written, patch); err != nil {
+		p.Session.NodeInDoubt = true
 		return outcome.OrFail(err)
 	}
-	p.Node, p.Session.NodeVersion = changed, written.ResourceVersion
+	p.Node, p.Session.NodeVersion, p.NodeConfirmed = changed, written.ResourceVersion, p.NodeConfirmed || written == changed
 
 	switch {
 	case p.Host.UID == "":
@@ -119,7 +143,9 @@ func (p *Pass) PatchNode(edit func(*corev1.Node)) outcome.Outcome {
 func (p *Pass) Marks() node.Marks {
 	d := p.Record.Disruption
 	marks := node.Marks{
-		Owner: p.Key, Adopting: p.Adopting(), Upgrading: d != nil && d.To != "" && !p.Deleting(),
+		Owner: p.Key, Adopting: p.Adopting(),
+		// A ping comes just before the cordon, whose patch then brings this label too.
+		Upgrading:      d != nil && d.To != "" && !p.Deleting() && !p.Session.Call.Is(session.CallPing),
 		Draining:       d != nil && d.Drain != nil && d.Stage != record.PreDrain,
 		RebootRequired: p.Session.RebootRequired, Unverified: p.Record.Unverified.Taints(),
 		PullingImages: len(p.Spec.Machine.Images) > 0 && !p.Record.Images.Over(),

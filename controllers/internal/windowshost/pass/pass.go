@@ -66,6 +66,8 @@ type Pass struct {
 	Unreadable *record.UnreadableError
 	// Node is the host's own, and Rival another of the same name.
 	Node, Rival *corev1.Node
+	// NodeConfirmed means that this pass has had those from the API server itself.
+	NodeConfirmed bool
 
 	// Spec has the pool's defaults filled in.
 	Spec *v1.WindowsHostSpec
@@ -222,6 +224,11 @@ func (p *Pass) TimeToDrain() time.Duration { return cmp.Or(p.Rules.DrainTimeout,
 
 // TimeToReady is the pool's ready timeout, or else the operator's.
 func (p *Pass) TimeToReady() time.Duration { return cmp.Or(p.Rules.ReadyTimeout, p.ReadyTimeout) }
+
+// Budget is about how many of the pool's hosts hold a slot at once. It decides no grant.
+func (p *Pass) Budget() int {
+	return p.Rules.Budget(int(cmp.Or(p.Pool, &v1.WindowsHostPool{}).Status.Total))
+}
 
 // PoolGeneration is 0 unless the host's pool exists.
 func (p *Pass) PoolGeneration() int64 {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/env"
 	"github.com/winhost-dev/winhost/controllers/internal/job"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
@@ -26,10 +27,17 @@ type Session struct {
 	// Access, Scope and Generations are what the rest was learnt under.
 	Access, Scope, Generations string
 
+	// RecordRead means that the API server has been asked for the record, if memory lacked it.
+	RecordRead bool
+
 	// Conn belongs to Call while that runs.
 	Conn env.Conn
 	Call *Call
-	Pods *PodWatch
+	// Ticket is the place of the host's uploads, for as long as one call follows
+	// another. Round is how many rounds of slots were ahead when it began to stage.
+	Ticket *transfer.Ticket
+	Round  int
+	Pods   *PodWatch
 	// HeardAt is when a call last ended well.
 	HeardAt time.Time
 
@@ -66,8 +74,16 @@ type Session struct {
 	// StatusVersion is the host's resourceVersion after the last write to its status, at StatusAt.
 	StatusVersion string
 	StatusAt      time.Time
+	// Unwritten is a status that has been held back since UnwrittenAt. The next pass goes on from it.
+	Unwritten   *v1.WindowsHostStatus
+	UnwrittenAt time.Time
+	// Step is the reason that the last pass ended with, and StepAt when that began.
+	Step   v1.Reason
+	StepAt time.Time
 	// NodeVersion is the newest resourceVersion seen of the Node.
 	NodeVersion string
+	// NodeInDoubt has the next read go past the cache.
+	NodeInDoubt bool
 	NodeReady   bool
 	NodeBoot    string
 	// Written are the version annotations as winhost last left them on the Node WrittenOn.
@@ -96,10 +112,11 @@ type Call struct {
 	While outcome.Outcome
 	// Repairs means that it is for what is installed, and not for what the spec asks.
 	Repairs bool
-	// Ticket is the place of its uploads, and Round how many rounds of slots
-	// were ahead of the host when it began to stage.
-	Ticket *transfer.Ticket
-	Round  int
+	// Stages means that it sends files, or is the inspection that comes before that.
+	Stages bool
+	// Place is the one in the queue for a transfer that status shows, until PlaceUntil.
+	Place      int
+	PlaceUntil time.Time
 }
 
 // Is reports whether there is a call of that kind.
@@ -189,5 +206,12 @@ func (s *Session) Abandon() {
 			}
 		}()
 		s.Call, s.Seen = nil, plan.Observed{}
+		s.EndTurn()
 	}
+}
+
+// EndTurn gives up the host's place among those that are sent files.
+func (s *Session) EndTurn() {
+	s.Ticket.Rest()
+	s.Ticket = nil
 }
