@@ -51,7 +51,7 @@ func (r *release) runAgent(p *windows.Process, stdin io.Reader, stdout io.Writer
 	}()
 
 	var stderr bytes.Buffer
-	command := exec.CommandContext(p.Context(), filepath.Join(r.binDir, bridgedAgent))
+	command := exec.CommandContext(p.Context(), filepath.Join(r.BinDir, bridgedAgent))
 	command.Stdout, command.Stderr, command.ExtraFiles = lenient{stdout}, &stderr, []*os.File{theirReplies, theirRequests}
 	// With Stdin set, Run would wait for the end of the input, and the agent does not.
 	input, err := command.StdinPipe()

@@ -36,7 +36,7 @@ func TestThePresentOperatorTakesOverFromTheLastRelease(t *testing.T) {
 	} {
 		flows[name] = func(s *scene.Scene, restart scene.Restart) { run(&flow{Scene: s, last: last, restart: restart}) }
 	}
-	s := scene.Alone(t, lab.Options{BinDir: last.binDir, Manifests: last.manifests, Namespaces: flows.Namespaces()})
+	s := scene.Alone(t, lab.Options{BinDir: last.BinDir, Manifests: last.Manifests, Namespaces: flows.Namespaces()})
 	flows.Run(s, func() error { return s.Upgrade(s.Ctx) })
 }
 
