@@ -66,7 +66,7 @@ func (c *call) install(bundle protocol.Bundle) error {
 	}
 	c.progress("unpacking %s", bundle.Artifact)
 	upload := c.openBundle(bundle)
-	sum, size, err := hash(upload)
+	sum, size, err := Checksum(upload)
 	upload.close()
 	if errors.Is(err, fs.ErrNotExist) {
 		return failf(protocol.FailBadUpload, "the upload of %s is not in %s; if sshd gives SFTP another folder than commands, undo that",
@@ -162,11 +162,11 @@ func (c *call) publish(temp, dir string, paths []string) error {
 // mend puts a good file in the place of one that may be running. Windows lets
 // such a file be renamed, though not overwritten, nor its folder moved.
 func (c *call) mend(good, path string) error {
-	want, _, err := c.hashFile(good)
+	want, err := c.Files.Checksum(good)
 	if err != nil {
 		return err
 	}
-	have, _, err := c.hashFile(path)
+	have, err := c.Files.Checksum(path)
 	if err == nil && have == want {
 		return nil
 	}

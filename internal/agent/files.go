@@ -97,16 +97,8 @@ func (c *call) writeJSON(path string, value any) error {
 	return c.writeFile(path, data)
 }
 
-func (c *call) hashFile(path string) (sum string, size int64, err error) {
-	file, err := c.Files.Open(path)
-	if err != nil {
-		return "", 0, err
-	}
-	defer func() { _ = file.Close() }()
-	return hash(file)
-}
-
-func hash(content io.Reader) (sum string, size int64, err error) {
+// Checksum is the SHA-256 of content, in hex, and its size.
+func Checksum(content io.Reader) (sum string, size int64, err error) {
 	digest := sha256.New()
 	size, err = io.Copy(digest, content)
 	return hex.EncodeToString(digest.Sum(nil)), size, err

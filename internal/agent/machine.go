@@ -31,6 +31,8 @@ type FileSystem interface {
 	ReadDir(path string) ([]FileInfo, error)
 	// Open follows links, and lets others go on writing, renaming and deleting.
 	Open(path string) (io.ReadSeekCloser, error)
+	// Checksum is the SHA-256, in hex, of what Open would give.
+	Checksum(path string) (string, error)
 	// Create makes a file that does not exist yet. Close flushes it to disk.
 	Create(path string) (io.WriteCloser, error)
 	// Truncate empties a file, even one that a Go program has open to append.

@@ -100,8 +100,8 @@ func (c *call) findPlugin(overlay *protocol.Overlay, name string) string {
 }
 
 func (c *call) sameContent(a, b string) bool {
-	first, _, firstErr := c.hashFile(a)
-	second, _, secondErr := c.hashFile(b)
+	first, firstErr := c.Files.Checksum(a)
+	second, secondErr := c.Files.Checksum(b)
 	return firstErr == nil && secondErr == nil && first == second
 }
 

@@ -61,7 +61,7 @@ func (c *call) introduce() (hello *protocol.Hello, err error) {
 		return nil, err
 	}
 	c.home = protocol.Dir(c.self)
-	sum, _, err := c.hashFile(c.self)
+	sum, err := c.Files.Checksum(c.self)
 	return &protocol.Hello{Path: c.self, SHA256: sum}, err
 }
 

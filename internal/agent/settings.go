@@ -184,7 +184,7 @@ func (c *call) overridden(path string) bool {
 // intact looks at what is quick to look at: the files and the root store.
 func (c *call) intact(setting *applied) (bool, error) {
 	for path, digest := range setting.Files {
-		sum, _, err := c.hashFile(path)
+		sum, err := c.Files.Checksum(path)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && sum != digest {
 			return false, nil
 		} else if err != nil {

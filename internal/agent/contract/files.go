@@ -32,6 +32,8 @@ func readsBack(t *trial) {
 	defer func() { _ = file.Close() }()
 	offset, tail := must(file.Seek(-3, io.SeekEnd)), must(io.ReadAll(file))
 	t.expect(offset == 7 && string(tail) == "789", "3 bytes from the end is offset %d and reads %q", offset, tail)
+	sum := must(t.Files.Checksum(path))
+	t.expect(sum == protocol.Digest([]byte("0123456789")), "the checksum is %s", sum)
 	t.expect(must(t.Files.FreeBytes(t.dir)) > 0 && must(t.Files.FreeBytes(path)) > 0, "a volume that took a file has no free space")
 }
 
@@ -40,6 +42,7 @@ func missingPaths(t *trial) {
 		for doing, err := range map[string]error{
 			"Stat":     errorOf(t.Files.Stat(path)),
 			"Open":     errorOf(t.Files.Open(path)),
+			"Checksum": errorOf(t.Files.Checksum(path)),
 			"Security": errorOf(t.Files.Security(path)),
 			"Truncate": t.Files.Truncate(path),
 			"Remove":   t.Files.Remove(path),

@@ -139,6 +139,16 @@ func (files) Open(path string) (io.ReadSeekCloser, error) {
 	return openFile{os.NewFile(uintptr(handle), path)}, nil
 }
 
+func (f files) Checksum(path string) (string, error) {
+	file, err := f.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	sum, _, err := agent.Checksum(file)
+	return sum, err
+}
+
 func (files) Create(path string) (io.WriteCloser, error) {
 	// Without the last flag, a dangling link would have its target created.
 	handle, err := openHandle(path, windows.GENERIC_WRITE, windows.FILE_SHARE_READ, windows.CREATE_NEW,

@@ -96,6 +96,8 @@ func (c *ControlPlane) beforeControllers(ctx context.Context) error {
 // run starts one of the programs and waits until it passes the probe.
 func (c *ControlPlane) run(ctx context.Context, name string, command process.Command, probe func(context.Context) error) error {
 	command.Path, command.Log = c.programs[name], filepath.Join(c.options.Dir, name+".log")
+	// They have the machine's few cores to share with the hosts, and make much garbage.
+	command.Env = append(command.Env, "GOGC=400", "GOMEMLIMIT=8GiB")
 	p, err := process.Start(command)
 	if err != nil {
 		return err

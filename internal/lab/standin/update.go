@@ -1,8 +1,8 @@
 package standin
 
 import (
-	"bytes"
 	"encoding/json"
+	"io"
 )
 
 // Update is a Windows update as a simulated host takes it.
@@ -32,7 +32,8 @@ func (u Update) Package(size int) []byte {
 }
 
 // ReadPackage is the reverse of Package.
-func ReadPackage(content []byte) (u Update, ok bool) {
-	rest, ok := bytes.CutPrefix(content, []byte(packageMagic))
-	return u, ok && json.NewDecoder(bytes.NewReader(rest)).Decode(&u) == nil
+func ReadPackage(content io.Reader) (u Update, ok bool) {
+	magic := make([]byte, len(packageMagic))
+	_, _ = io.ReadFull(content, magic)
+	return u, string(magic) == packageMagic && json.NewDecoder(content).Decode(&u) == nil
 }

@@ -1,7 +1,6 @@
 package windows
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 
@@ -68,8 +67,8 @@ func (h *Host) writeFile(path string, data []byte, owner agent.SID) (*entry, err
 	if err := h.resize(e, int64(len(data))); err != nil {
 		return nil, err
 	}
-	copy(e.content.data, data)
-	e.content = e.content.share()
+	e.content.writeAt(data, 0)
+	e.content.share()
 	return e, nil
 }
 
@@ -99,7 +98,7 @@ func (h *Host) ReadFile(path string) (data []byte, err error) {
 		if e.isDir() {
 			return agent.ErrAccessDenied
 		}
-		data = bytes.Clone(e.content.data)
+		data = e.content.bytes()
 		return nil
 	})
 	return data, err

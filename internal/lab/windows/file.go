@@ -106,7 +106,7 @@ func (f *File) use(op string, allowed bool, act func() error) error {
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(b []byte, offset int64) (n int, err error) {
 	err = f.use("read", f.mode.Read && offset >= 0, func() error {
-		n = copy(b, f.entry.content.data[min(offset, f.entry.size()):])
+		n = f.entry.content.readAt(b, offset)
 		return nil
 	})
 	if err == nil && n < len(b) {
@@ -118,7 +118,7 @@ func (f *File) ReadAt(b []byte, offset int64) (n int, err error) {
 // Read implements io.Reader.
 func (f *File) Read(b []byte) (n int, err error) {
 	err = f.use("read", f.mode.Read, func() error {
-		n = copy(b, f.entry.content.data[min(f.offset, f.entry.size()):])
+		n = f.entry.content.readAt(b, f.offset)
 		f.offset += int64(n)
 		return nil
 	})
@@ -174,7 +174,7 @@ func (f *File) put(b []byte, offset int64) error {
 	if err := f.owner.host.resize(f.entry, max(f.entry.size(), offset+int64(len(b)))); err != nil {
 		return err
 	}
-	copy(f.entry.content.data[offset:], b)
+	f.entry.content.writeAt(b, offset)
 	return nil
 }
 
@@ -191,7 +191,7 @@ func (f *File) release() {
 	if f.deleteOnClose {
 		f.owner.host.unlink(f.entry)
 	} else if f.mode.Write && !f.mode.Append {
-		f.entry.content = f.entry.content.share()
+		f.entry.content.share()
 	}
 }
 

@@ -74,6 +74,17 @@ func (f Files) Open(path string) (io.ReadSeekCloser, error) {
 	return file, nil
 }
 
+// Checksum reads path as Open does.
+func (f Files) Checksum(path string) (sum string, err error) {
+	file, err := f.OpenFile(path, Mode{Read: true, Share: ShareRead | ShareWrite | ShareDelete})
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	err = file.use("read", true, func() error { sum = file.entry.content.checksum(); return nil })
+	return sum, err
+}
+
 // ReadFile returns the content of path.
 func (f Files) ReadFile(path string) ([]byte, error) {
 	file, err := f.OpenFile(path, Mode{Read: true, Share: ShareRead | ShareWrite})

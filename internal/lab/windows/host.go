@@ -88,8 +88,8 @@ type Host struct {
 
 	// registry has values by key, both in capitals.
 	registry map[string]map[string]protocol.RegistryContent
-	// agentImage is the content of the last program that was launched as the agent.
-	agentImage []byte
+	// agentImage is the checksum of the last program that was launched as the agent.
+	agentImage string
 
 	power
 	servicing

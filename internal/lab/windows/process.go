@@ -1,7 +1,6 @@
 package windows
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -101,9 +100,9 @@ func (h *Host) spawn(l launch) (*Process, error) {
 	}
 	program := image.builtin
 	if program == nil && h.options.Load != nil {
-		program = h.options.Load(image.content.data)
+		program = h.options.Load(image.content.bytes())
 	}
-	if program == nil && h.agentImage != nil && bytes.Equal(image.content.data, h.agentImage) {
+	if program == nil && image.content.checksum() == h.agentImage {
 		program = RunJob
 	}
 	if program == nil {
@@ -123,10 +122,10 @@ func (h *Host) Launch(image string) (p *Process, err error) {
 		if err != nil {
 			return err
 		}
-		if !bytes.HasPrefix(e.content.data, []byte(exeMagic)) {
+		if magic := make([]byte, len(exeMagic)); string(magic[:e.content.readAt(magic, 0)]) != exeMagic {
 			return agent.ErrBadExeFormat
 		}
-		p, h.agentImage = h.newProcess(e, launch{args: []string{image}}), e.content.data
+		p, h.agentImage = h.newProcess(e, launch{args: []string{image}}), e.content.checksum()
 		return nil
 	})
 	return p, err

@@ -160,11 +160,12 @@ func wusa(p *Process) uint32 {
 }
 
 func (p *Process) installPackage(path string) uint32 {
-	content, err := p.Files().ReadFile(path)
+	file, err := p.Files().OpenFile(path, Mode{Read: true, Share: ShareRead | ShareWrite})
 	if err != nil {
 		return uint32(agent.ErrFileNotFound)
 	}
-	u, ok := standin.ReadPackage(content)
+	u, ok := standin.ReadPackage(file)
+	_ = file.Close()
 	if !ok {
 		return exitInvalidPackage
 	}

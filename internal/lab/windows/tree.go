@@ -58,7 +58,7 @@ func (e *entry) size() int64 {
 	if e.content == nil {
 		return 0
 	}
-	return int64(len(e.content.data))
+	return e.content.size()
 }
 
 func (e *entry) info() agent.FileInfo {
@@ -212,7 +212,8 @@ func (h *Host) resize(e *entry, size int64) error {
 	if e.linked() {
 		h.used += growth
 	}
-	e.content, e.modified = e.content.resized(int(size)), h.now()
+	e.content.resize(size)
+	e.modified = h.now()
 	return nil
 }
 
