@@ -185,6 +185,7 @@ func newManager(config *rest.Config, s *settings) (ctrl.Manager, error) {
 	}
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		Client:                              client.Options{HTTPClient: httpClient},
+		MapperProvider:                      newMapper,
 		Scheme:                              scheme,
 		Cache:                               cacheOptions(s),
 		Metrics:                             metricsserver.Options{BindAddress: "0"},

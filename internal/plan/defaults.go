@@ -30,6 +30,12 @@ type History struct {
 	Refresh bool
 }
 
+// Takes reports whether a host takes a generation without a look at older editions of the defaults.
+func (h History) Takes(g *protocol.Generation) bool {
+	isNew := len(h.Revisions) == 0 && h.Current == nil
+	return isNew || h.Refresh || slices.Contains(h.Revisions, g.Revision) || h.Current.Is(g.Revision)
+}
+
 // DesiredFor is Desired for a host that an earlier winhost may have installed.
 // The host keeps its edition of the defaults until a change restarts its kubelet
 // anyway, so that a newer winhost is never the cause of a drain. It sets in.Defaults.
@@ -37,8 +43,7 @@ func DesiredFor(in *Input, history History) (*protocol.Generation, error) {
 	var editions []*protocol.Generation
 	for in.Defaults = LatestDefaults; in.Defaults <= firstDefaults; in.Defaults++ {
 		g, err := Desired(in)
-		isNew := len(history.Revisions) == 0 && history.Current == nil
-		if err != nil || isNew || history.Refresh || slices.Contains(history.Revisions, g.Revision) || history.Current.Is(g.Revision) {
+		if err != nil || history.Takes(g) {
 			return g, err
 		}
 		editions = append(editions, g)

@@ -124,6 +124,13 @@ func PlanFor(p *pass.Pass, claim *record.Node) outcome.Outcome {
 	if report := p.Report(); report != nil {
 		current = report.State.Current
 	}
+	// A host's history moves on at each step of a change, and seldom changes the answer.
+	withCurrent := history
+	withCurrent.Current = current
+	if last, same := p.Session.Desired.Peek(memoKey(in)); same && last.Defaults == plan.LatestDefaults && withCurrent.Takes(last.Generation) {
+		p.Desired, p.Defaults = last.Generation, last.Defaults
+		return outcome.Next
+	}
 	planned, err := p.Session.Desired.Get(func() (session.Planned, error) {
 		history.Current = plan.Outline(current)
 		g, err := plan.DesiredFor(in, history)

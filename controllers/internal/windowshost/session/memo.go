@@ -25,6 +25,11 @@ func (m *Memo[T]) Get(compute func() (T, error), inputs ...any) (T, error) {
 	return result, err
 }
 
+// Peek returns the last result, and whether first is deeply equal to the first of its inputs.
+func (m *Memo[T]) Peek(first any) (T, bool) {
+	return m.result, m.inputs != nil && reflect.DeepEqual(m.inputs[0], first)
+}
+
 // Planned is a generation, and the edition of the defaults that it was made with.
 type Planned struct {
 	Generation *protocol.Generation
