@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -37,6 +38,9 @@ import (
 
 // With the manager's own 10 s, this fits the pod's grace period of a minute.
 const leaveTimeout = 45 * time.Second
+
+// gcPercent trades a little processor time for a quarter of the heap of a large fleet.
+const gcPercent = 50
 
 // terminationLog is where the kubelet takes a container's last words from.
 const terminationLog = "/dev/termination-log"
@@ -106,6 +110,9 @@ func run(ctx context.Context, s *settings) (again bool, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	log := quietAfter(ctx, zap.New(zap.UseFlagOptions(&s.log)))
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 

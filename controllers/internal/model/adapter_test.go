@@ -55,7 +55,7 @@ func assemble(o *operator) ([]*controller, error) {
 
 	reconciler := windowshost.New(e)
 	hosts := &controller{reconciler: reconciler, sources: reconciler.Sources()}
-	hosts.watch(&v1.WindowsHost{}, &handler.EnqueueRequestForObject{})
+	hosts.watch(&v1.WindowsHost{}, &handler.EnqueueRequestForObject{}, windowshost.NotNew)
 	for _, w := range reconciler.Watches() {
 		hosts.watch(w.Object, w.Handler, w.Predicates...)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -40,11 +41,12 @@ type Reconciler struct {
 	pass.Shared
 	// noticed is when the last notice of an uninstall was made.
 	noticed atomic.Pointer[time.Time]
+	pace    *rate.Limiter
 }
 
 // New returns a Reconciler that has yet to be given its watches.
 func New(e *env.Env) *Reconciler {
-	return &Reconciler{Shared: pass.Shared{Env: e, ReleaseErrors: lru.New(256), Roster: roster.New(e)}}
+	return &Reconciler{Shared: pass.Shared{Env: e, ReleaseErrors: lru.New(256), Roster: roster.New(e)}, pace: newPace()}
 }
 
 func (r *Reconciler) newPass(ctx context.Context, key types.NamespacedName) *pass.Pass {
@@ -93,19 +95,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.DueIn(2 * time.Second)
 	}
 	p.DueIn(r.InspectInterval)
-	return reconcile.Result{RequeueAfter: max(p.Due.Sub(r.Clock.Now()), time.Millisecond), Priority: new(priority(p, o))}, nil
-}
-
-// priority has the next pass of a host that has begun come before those of hosts
-// that have not. A large batch is thus taken on no faster than it is finished.
-func priority(p *pass.Pass, o outcome.Outcome) int {
-	switch {
-	case p.Record != nil && p.Record.Disruption != nil:
-		return 2
-	case o.Verdict == outcome.Working:
-		return 1
+	result := reconcile.Result{RequeueAfter: max(p.Due.Sub(r.Clock.Now()), time.Millisecond), Priority: new(0)}
+	if disrupted {
+		// Its next pass comes before the others, so that a busy operator keeps no node cordoned for longer.
+		result.Priority = new(1)
 	}
-	return 0
+	return result, nil
 }
 
 // behindOwnStatus reports whether the host was read before the last write to its status.

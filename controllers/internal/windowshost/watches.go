@@ -35,7 +35,7 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 	if err := Index(context.Background(), mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
-	b := builder.ControllerManagedBy(mgr).For(&v1.WindowsHost{}).WithOptions(controller.Options{MaxConcurrentReconciles: env.Workers})
+	b := builder.ControllerManagedBy(mgr).For(&v1.WindowsHost{}, builder.WithPredicates(NotNew)).WithOptions(controller.Options{MaxConcurrentReconciles: env.Workers})
 	for _, w := range r.Watches() {
 		b.Watches(w.Object, w.Handler, builder.WithPredicates(w.Predicates...))
 	}
@@ -67,10 +67,11 @@ type Watch struct {
 func (r *Reconciler) Watches() []Watch {
 	enqueue := handler.EnqueueRequestsFromMapFunc
 	return []Watch{
+		{Object: &v1.WindowsHost{}, Handler: r.followNew()},
 		{Object: &v1.WindowsHost{}, Handler: enqueue(r.followHost)},
 		{
 			Object:     &v1.WindowsHostPool{},
-			Handler:    enqueue(r.hostsOfPool),
+			Handler:    r.paced(enqueue(r.hostsOfPool)),
 			Predicates: []predicate.Predicate{predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})},
 		},
 		{Object: &v1.WindowsRelease{}, Handler: r.hostsWhere(func(h *v1.WindowsHost, release string) bool {
@@ -86,7 +87,7 @@ func (r *Reconciler) Watches() []Watch {
 		{Object: &corev1.Secret{}, Handler: r.hostsWhere(func(h *v1.WindowsHost, secret string) bool {
 			return logsInWith(h, secret) || settings.ScriptsUse(&h.Spec.Machine, secret)
 		})},
-		{Object: &corev1.Secret{}, Handler: enqueue(r.hostsWithSecret)},
+		{Object: &corev1.Secret{}, Handler: r.paced(enqueue(r.hostsWithSecret))},
 		{Object: &corev1.Node{}, Handler: r.followNodes()},
 		// A record that someone edits or deletes is written again at once, while the operator still knows what it held.
 		{Object: env.RecordMetadata(), Handler: r.FollowRecords(record.KindHost, r.Hosts.Notice, hostOfRecord)},
@@ -117,9 +118,9 @@ func logsInWith(h *v1.WindowsHost, secret string) bool {
 
 // hostsWhere enqueues the hosts, in an object's namespace, that use it.
 func (r *Reconciler) hostsWhere(uses func(h *v1.WindowsHost, name string) bool) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+	return r.paced(handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
 		return r.hostsIn(ctx, object.GetNamespace(), func(h *v1.WindowsHost) bool { return uses(h, object.GetName()) })
-	})
+	}))
 }
 
 func (r *Reconciler) hostsIn(ctx context.Context, namespace string, where func(*v1.WindowsHost) bool) (requests []reconcile.Request) {
@@ -207,7 +208,7 @@ func (r *Reconciler) followCluster(ctx context.Context, q queue) error {
 			}
 			for _, namespace := range r.Namespaces {
 				for _, request := range r.hostsIn(ctx, namespace, func(*v1.WindowsHost) bool { return true }) {
-					q.Add(request)
+					pacedQueue{q, ctx, r}.Add(request)
 				}
 			}
 		}
