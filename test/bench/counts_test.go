@@ -27,31 +27,33 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-// writesForAnUpgrade bounds the writes for one host: to its status, its record
-// and its Node, and its events. It has a few to spare for conflicts and for
-// progress on a busy machine, and too few for a cost that grows with the pool.
-const writesForAnUpgrade = 36
-
-func TestEachHostCostsTheSameFewCommandsBytesAndWrites(t *testing.T) {
-	t.Parallel()
+func TestEachHostCostsTheSameFewCommandsBytesAndRequests(t *testing.T) {
 	const hosts = 40
 	f := newFleet(t, lab.Options{Hosts: hosts})
+	few := func(what string, made requests) {
+		t.Helper()
+		if made.total() > requestsTarget*hosts || made.total() < hosts {
+			t.Errorf("%.1f requests for each %s: %s", float64(made.total())/hosts, what, made.each(hosts))
+		}
+	}
 
-	tally := f.tally()
+	tally, audit := f.tally(), f.audit()
 	f.join()
 	f.awaitQuiet()
 	sum, _ := tally()
 	equal(t, "connections for the joins", sum.connections, hosts)
 	equal(t, "commands for the joins, with the one that finds no agent", sum.commands, 4*hosts)
+	few("join", audit())
 
-	tally, audit := f.tally(), f.audit()
+	tally, audit = f.tally(), f.audit()
 	f.upgrade(lab.NewRelease)
 	f.awaitQuiet()
-	sum, _ = tally()
-	equal(t, "the upgrades", sum, work{connections: hosts, commands: 3 * hosts, bytes: hosts * f.kubeletBundles(lab.NewRelease), serviceStarts: hosts})
-	if writes := audit().writes(); writes.total() > writesForAnUpgrade*hosts || writes.total() < hosts {
-		t.Errorf("the writes for each upgrade: %s", writes.each(hosts))
-	}
+	sum, most := tally()
+	// A host that waits far back for its slot hangs up.
+	equal(t, "the most connections for an upgrade", most.connections, 2)
+	sum.connections = 0
+	equal(t, "the upgrades", sum, work{commands: 3 * hosts, bytes: hosts * f.kubeletBundles(lab.NewRelease), serviceStarts: hosts})
+	few("upgrade", audit())
 
 	var warnings corev1.EventList
 	check(t, f.Client.List(f.ctx, &warnings, client.InNamespace(f.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}))

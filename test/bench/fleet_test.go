@@ -138,9 +138,11 @@ func (f *fleet) join() {
 	f.awaitServing(lab.OldRelease, len(f.hosts))
 }
 
-func (f *fleet) editPool(spec string) {
+func (f *fleet) editPool(spec string) { check(f.t, f.patchPool(spec)) }
+
+func (f *fleet) patchPool(spec string) error {
 	pool := &v1.WindowsHostPool{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: poolName}}
-	check(f.t, f.Client.Patch(f.ctx, pool, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`))))
+	return f.Client.Patch(f.ctx, pool, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`)))
 }
 
 func (f *fleet) upgrade(version string) {
@@ -221,6 +223,14 @@ func (f *fleet) tally() func() (sum, most work) {
 		}
 		return sum, most
 	}
+}
+
+// connections counts those that are open now.
+func (f *fleet) connections() (open int) {
+	for _, h := range f.hosts {
+		open += h.SSH().OpenConnections()
+	}
+	return open
 }
 
 // awaitInspections waits until every host has had that many more commands.

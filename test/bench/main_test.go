@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -15,9 +16,10 @@ import (
 
 var (
 	runs      = flag.Int("runs", 3, "How often each timing is taken.")
-	largeRuns = flag.Int("large-runs", 1, "The same for the large fleet, which takes ten minutes a run.")
+	largeRuns = flag.Int("large-runs", 1, "The same for the large fleet, which takes several minutes a run.")
 	large     = flag.Int("hosts", 1000, "The size of the large fleet. The small one is a tenth of it.")
-	limit     = flag.Duration("limit", 10*time.Minute, "When OneJoin gives up.")
+	largest   = flag.Int("largest", 5000, "The size of the largest fleet, or 0 for none.")
+	limit     = flag.Duration("limit", 30*time.Minute, "When a join or a rollout of the largest fleet is given up.")
 	profile   = flag.String("pprof", "0", "Where the operator serves its profiler, such as 127.0.0.1:6060.")
 	plotFile  = flag.String("plot", "", "Where to write the plot of time and memory against fleet size.")
 )
@@ -27,9 +29,12 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "-runs and -large-runs must be at least 1, and -hosts at least 10")
 		os.Exit(2)
 	}
+	// This process is the simulated hosts, whose garbage is no part of what is measured.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(6 << 30)
 	code := m.Run()
 	if flagSet("test.bench") && code == 0 && len(table) == 0 {
-		fmt.Fprintln(os.Stderr, "Nothing was measured. BENCH is Upload, Cordon, Fleet, LargeRelease, SilentNeighbours, HostileFiles or LargeInventory, or OneJoin with -hosts.")
+		fmt.Fprintln(os.Stderr, "Nothing was measured. BENCH is Upload, Cordon, Fleet, LargeRelease, LargePatch, SilentNeighbours, HostileFiles or LargeInventory.")
 		code = 2
 	}
 	printTable()

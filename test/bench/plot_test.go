@@ -55,8 +55,8 @@ func writePlot(t testing.TB, sizes ...*scale) {
 		}
 	}
 	panel(50, "Time (s)",
-		series{"Join", "#1f6feb", func(s *scale) samples { return s.join }},
-		series{"Rollout at 10%", "#bc4c00", func(s *scale) samples { return s.rollout }})
+		series{"Join", "#1f6feb", func(s *scale) samples { return s.joins.seconds() }},
+		series{"Rollout at 10%", "#bc4c00", func(s *scale) samples { return s.rollouts.seconds() }})
 	panel(430, "Operator's memory (MB)", series{"Peak resident", "#1a7f37", func(s *scale) samples { return s.memory }})
 	draw(`</svg>`)
 	check(t, os.WriteFile(*plotFile, []byte(svg.String()), 0o644))

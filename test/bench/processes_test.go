@@ -4,10 +4,8 @@ package bench
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -42,11 +40,24 @@ func processorTimes() processorTime {
 	return times
 }
 
-func (before processorTime) since() string {
-	now := processorTimes()
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(now)) {
-		parts = append(parts, fmt.Sprintf("%s %.1f s", name, now[name]-before[name]))
+// since is what has been used from then until now.
+func (before processorTime) since() processorTime {
+	used := processorTimes()
+	for name := range used {
+		used[name] -= before[name]
 	}
-	return strings.Join(parts, ", ")
+	return used
+}
+
+// operator goes by the name that Linux has cut to 15 bytes.
+func (t processorTime) operator() float64 { return t["winhost-operato"] }
+
+func (t processorTime) controlPlane() float64 {
+	return t["kube-apiserver"] + t["etcd"] + t["kube-controller"]
+}
+
+func (t processorTime) hosts() float64 { return t["simulated hosts"] }
+
+func (t processorTime) String() string {
+	return fmt.Sprintf("control plane %.1f s, simulated hosts %.1f s, operator %.1f s", t.controlPlane(), t.hosts(), t.operator())
 }

@@ -77,3 +77,47 @@ func BenchmarkLargeRelease(b *testing.B) {
 	report(6, fmt.Sprintf("Operator's peak memory, sending %.0f MB to %d hosts at once", float64(size)/1e6, hosts), "At most 256 MB",
 		f.peakMemory() <= memoryTarget, "%.0f MB, with the download and compression to %.0f MB", f.peakMemory(), float64(each.bytes)/1e6)
 }
+
+// BenchmarkLargePatch has a package of 1 GB sent to every host, and then has the hosts fetch another themselves.
+func BenchmarkLargePatch(b *testing.B) {
+	const hosts, size = 50, 1_000_000_000
+	f := newFleet(b, lab.Options{Hosts: hosts})
+	f.join()
+	patched := map[string]string{}
+	observe(f, func(h *v1.WindowsHost, _ bool) {
+		if h.Status.Phase == v1.PhaseReady {
+			patched[h.Name] = h.Status.PatchSet
+		}
+	})
+	content, revision := noise("package", size).content, uint32(lab.GoodRevision)
+	patch := func(name string, delivery v1.Delivery) (seconds float64, sent int64) {
+		revision++
+		update := standin.Update{KB: fmt.Sprint("KB509", revision), Build: 20348, Revision: revision}
+		copy(content, update.Package(0))
+		set := f.Mirror.PatchSet(f.Namespace, name, update)
+		url, digest := f.Mirror.AddFile("/large/"+name+".msu", content)
+		set.Spec.Delivery, set.Spec.Builds[0].Packages = delivery, []v1.Package{{URL: v1.URL(url), SHA256: digest}}
+		tally := f.tally()
+		seconds = timed(func() {
+			check(b, f.Client.Create(f.ctx, set))
+			f.editPool(fmt.Sprintf(`{"patchSet":%q}`, name))
+			f.awaitCount("have "+name, hosts, func() (done int) {
+				f.mu.Lock()
+				defer f.mu.Unlock()
+				for _, has := range patched {
+					if has == name {
+						done++
+					}
+				}
+				return done
+			})
+		})
+		sum, _ := tally()
+		return seconds, sum.bytes
+	}
+	seconds, sent := patch("sent", v1.DeliveryOperator)
+	report(6, fmt.Sprintf("Operator's peak memory, sending a patch of 1 GB to %d hosts", hosts), "Under 256 MB", f.peakMemory() < memoryTarget,
+		"%.0f MB; it sends %.1f GB in %.0f s", f.peakMemory(), float64(sent)/1e9, seconds)
+	seconds, sent = patch("fetched", v1.DeliveryHost)
+	report(6, "The same with `delivery: Host`", "It sends no package byte", sent == 0, "%d bytes; the rollout takes %.0f s", sent, seconds)
+}
