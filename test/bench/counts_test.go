@@ -5,18 +5,21 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
 	"github.com/winhost-dev/winhost/internal/lab"
 	"github.com/winhost-dev/winhost/internal/lab/labtest"
+	"github.com/winhost-dev/winhost/internal/lab/simhost"
 	"github.com/winhost-dev/winhost/internal/lab/sshd"
 )
 
@@ -147,4 +150,67 @@ func TestACanaryIsSentItsFilesAheadOfTheQueue(t *testing.T) {
 	if !slices.Contains(staged[:2], canary) || !queued {
 		t.Errorf("the hosts were staged in the order %v, and %s is the canary; status told of the queue: %v", staged, canary, queued)
 	}
+}
+
+func TestHostsQueueForFilesWithAPlaceAndNoConnection(t *testing.T) {
+	t.Parallel()
+	const hosts = 8
+	// At this rate the first host's agent takes minutes.
+	f := newFleet(t, lab.Options{Hosts: hosts, OperatorArgs: []string{"--max-transfers=1", "--max-bandwidth=32Ki"}})
+	places := map[string]int32{}
+	observe(f, func(h *v1.WindowsHost, _ bool) {
+		delete(places, h.Name)
+		if ready := meta.FindStatusCondition(h.Status.Conditions, string(v1.ConditionReady)); ready != nil && ready.Reason == string(v1.ReasonWaitingForTransfer) {
+			places[h.Name] = h.Status.Details.Place
+		}
+	})
+	f.create(f.hosts)
+	labtest.Eventually(t, func() error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if got := slices.Sorted(maps.Values(places)); !slices.Equal(got, []int32{1, 2, 3, 4, 5, 6, 7}) {
+			return fmt.Errorf("the places are %v", got)
+		}
+		return nil
+	})
+	// The next in line may have logged in, if the first was slow to.
+	if open := f.connections(); open < 1 || open > 2 {
+		t.Errorf("%d connections are open", open)
+	}
+	check(t, f.Operator.Start(f.ctx, "--max-bandwidth=0"))
+	f.awaitServing(lab.OldRelease, hosts)
+}
+
+func TestAHostThatTurnsOutToNeedFilesHangsUpFarBackInTheQueue(t *testing.T) {
+	t.Parallel()
+	const hosts = 6
+	f := newFleet(t, lab.Options{Hosts: hosts, OperatorArgs: []string{"--max-transfers=1", "--max-bandwidth=32Ki"}})
+	// A host whose last call has failed tries again without waiting for a turn.
+	for _, h := range f.hosts {
+		check(t, h.SetFault(simhost.FaultRefuse))
+	}
+	f.create(f.hosts)
+	f.awaitReason(v1.ReasonConnectionRefused, hosts)
+	for _, h := range f.hosts {
+		check(t, h.SetFault(simhost.FaultNone))
+	}
+	f.awaitReason(v1.ReasonWaitingForTransfer, hosts-1)
+	equal(t, "connections, for the host that is sent files and the next", f.connections(), 2)
+}
+
+func TestOnlyTheHostsThatHaveASlotOrAreNextStayConnected(t *testing.T) {
+	t.Parallel()
+	const hosts, slots = 12, 2
+	f := newFleet(t, lab.Options{Hosts: hosts})
+	f.join()
+	f.editPool(fmt.Sprintf(`{"version":%q,"rollout":{"maxUnavailable":%d,"hooks":{"preDrain":[{"name":"hold","gate":{}}]}}}`, lab.NewRelease, slots))
+	f.awaitReason(v1.ReasonWaitingForHook, slots)
+	f.awaitReason(v1.ReasonWaitingForSlot, hosts-slots)
+	// A machine learns a moment later that the operator has hung up.
+	labtest.Eventually(t, func() error {
+		if open := f.connections(); open > 2*slots {
+			return fmt.Errorf("%d connections are open", open)
+		}
+		return nil
+	})
 }

@@ -191,6 +191,11 @@ func (f *fleet) reasons() map[string]int {
 	return reasons
 }
 
+func (f *fleet) awaitReason(reason v1.Reason, want int) {
+	f.t.Helper()
+	f.awaitCount("have the reason "+string(reason), want, func() int { return f.reasons()[string(reason)] })
+}
+
 // work is what was done to hosts.
 type work struct {
 	connections, commands, bytes, bytesWhileCordoned, serviceStarts int64

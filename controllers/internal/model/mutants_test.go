@@ -36,7 +36,7 @@ var mutants = []struct {
 	{5, "a join gets the last good revision", hostPackage + "references/lastgood.go", "if !p.ForJoin || p.Pool == nil {", "if p.Record != nil {"},
 	{6, "a new client CA restarts nothing", "internal/plan/desired.go", "{Path: in.configPath(clientCAFile), Content: in.sealedClientCA()}", "wholeFile(in.configPath(clientCAFile), in.sealedClientCA())"},
 	{7, "records are written against their version", "internal/cluster/record/configmap.go", "ResourceVersion: e.version, ", ""},
-	{7, "a call checks the lease", hostPackage + "machine/calls.go", "return c.env.Leading()", "return nil"},
+	{7, "a call checks the lease", hostPackage + "machine/caller.go", "return c.env.Leading()", "return nil"},
 	{8, "absence is credited", hostPackage + "driver/deadline.go", "r.Presence.Away(last, r.Now, usual)", "time.Duration(0)"},
 	{9, "a cordon is put back", hostPackage + "driver/drain.go", "d.Drain.Done, d.Drain.NewestPod = false, time.Time{}", "if d.Committed() {\nd.Drain.CordonedAt = time.Time{}\nreturn outcome.Next\n}"},
 	{10, "force keeps the grace period", "internal/cluster/node/drain.go", "*metav1.NewPreconditionDeleteOptions(string(pod.UID))", "*metav1.NewDeleteOptions(0)"},

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winhost-dev/winhost/controllers/internal/env"
+	"github.com/winhost-dev/winhost/internal/cluster/record"
 )
 
 // noticeIn has Helm's notice in a namespace, and nothing else.
@@ -33,7 +34,7 @@ func (n noticeIn) Get(_ context.Context, key client.ObjectKey, object client.Obj
 func TestHelmsNoticeOutlivesItsObjectAndThenRunsOut(t *testing.T) {
 	made := time.Now()
 	clock := clocktesting.NewFakePassiveClock(made)
-	s := New(&env.Env{Options: env.Options{Namespace: "own", Clock: clock}})
+	s := New(&env.Env{Hosts: record.NewStore[record.Host](nil, record.KindHost), Options: env.Options{Namespace: "own", Clock: clock}})
 	for _, step := range []struct {
 		what, noticeIn string
 		age            time.Duration
