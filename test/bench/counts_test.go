@@ -58,6 +58,17 @@ func TestEachHostCostsTheSameFewCommandsBytesAndRequests(t *testing.T) {
 	equal(t, "the upgrades", sum, work{commands: 3 * hosts, bytes: hosts * f.kubeletBundles(lab.NewRelease), serviceStarts: hosts})
 	few("upgrade", audit())
 
+	var all v1.WindowsHostList
+	check(t, f.cache.List(f.ctx, &all))
+	for _, h := range all.Items {
+		// Each is there twice, even if it was too brief for a write of its own.
+		for _, phase := range []v1.Phase{v1.PhasePreparing, v1.PhaseStaging, v1.PhaseActivating, v1.PhaseReady} {
+			if spans := slices.DeleteFunc(slices.Clone(h.Status.Phases), func(s v1.PhaseSpan) bool { return s.Phase != phase }); len(spans) < 2 {
+				t.Errorf("%s has the phases %v", h.Name, h.Status.Phases)
+			}
+		}
+	}
+
 	var warnings corev1.EventList
 	check(t, f.Client.List(f.ctx, &warnings, client.InNamespace(f.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}))
 	for _, event := range warnings.Items {

@@ -100,3 +100,29 @@ func TestAHostThatGivesUpLeavesTheQueue(t *testing.T) {
 		}
 	})
 }
+
+func TestATicketKnowsItsPlaceAndKeepsItAfterALapse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(1, 0)
+		tickets := []*Ticket{q.Ticket(1), q.Ticket(1), q.Ticket(1), q.Ticket(0)}
+		places := func(want ...int) {
+			t.Helper()
+			var got []int
+			for _, ticket := range tickets {
+				got = append(got, ticket.Ask())
+			}
+			for i, ticket := range tickets {
+				got[i] = ticket.Place()
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("the places are %v, want %v", got, want)
+			}
+		}
+		places(0, 2, 3, 1)
+		tickets[2].SetRank(-1)
+		places(0, 3, 1, 2)
+		tickets[0].Keep(IdleLimit / 4)
+		time.Sleep(IdleLimit / 2)
+		places(2, 3, 0, 1)
+	})
+}
