@@ -41,6 +41,9 @@ func (j *Runner) Wake(keys ...types.NamespacedName) {
 	}
 }
 
+// Backlog is how many objects are due for a pass and have yet to get it.
+func (j *Runner) Backlog() int { return j.queue.Len() }
+
 // Job is one piece of slow work. Its object is reconciled when it ends.
 type Job[T any] struct {
 	Cancel context.CancelFunc

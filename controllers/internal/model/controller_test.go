@@ -111,6 +111,9 @@ func (q *queue) AddRateLimited(request reconcile.Request) {
 	q.failures[request]++
 }
 
+// Len is 0, since the model has a round for all that is due.
+func (q *queue) Len() int { return 0 }
+
 // take returns what is due, in an order that does not depend on the scheduler.
 func (q *queue) take() (ready []reconcile.Request) {
 	for request, at := range q.due {

@@ -12,7 +12,7 @@ import (
 )
 
 // briefStep is how long an ordinary step may last before it is worth a write.
-const briefStep = time.Second
+const briefStep = 2 * time.Second
 
 // isBrief reports whether the host has only just come to a step that every
 // host goes through.

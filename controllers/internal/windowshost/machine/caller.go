@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/winhost-dev/winhost/controllers/internal/env"
 	"github.com/winhost-dev/winhost/controllers/internal/job"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
@@ -13,8 +15,13 @@ import (
 	"github.com/winhost-dev/winhost/internal/host/transfer"
 )
 
-// loginTurn is how long a machine that has yet to answer keeps a turn from others.
-const loginTurn = 500 * time.Millisecond
+const (
+	// loginTurn is how long a machine that has yet to answer keeps a turn from others.
+	loginTurn = 500 * time.Millisecond
+	// maxBacklog is how many hosts may be waiting for a pass when another is admitted.
+	maxBacklog  = 2 * env.Workers
+	backlogPoll = 100 * time.Millisecond
+)
 
 // caller is a job's way to its host. It dials when it is first used.
 type caller struct {
@@ -29,6 +36,8 @@ type caller struct {
 	report    func(job.Progress)
 	// needsTurn means that it does not dial until it is the host's turn to be sent files.
 	needsTurn bool
+	// backlog is set for a call that begins a host's change.
+	backlog func() int
 	// answers means that the machine is known to.
 	answers bool
 }
@@ -53,10 +62,16 @@ func (c *caller) connect() (err error) {
 
 func (c *caller) takeTurn() error {
 	waited := c.ticket.Place() > 0
-	if err := c.ticket.Send(c.ctx, 0); err != nil {
+	if err := c.ticket.Hold(c.ctx); err != nil {
 		return err
 	}
-	if !c.answers {
+	if c.backlog != nil {
+		// No host is admitted faster than those before it are finished, and none waits for ever.
+		_ = wait.PollUntilContextTimeout(c.ctx, backlogPoll, pass.Recheck, true, func(context.Context) (bool, error) { return c.backlog() <= maxBacklog, nil })
+	}
+	if c.answers {
+		c.ticket.Keep(transfer.IdleLimit)
+	} else {
 		c.ticket.Keep(loginTurn)
 	}
 	if waited {
@@ -107,8 +122,7 @@ func (c *caller) endTurn() {
 	c.ticket.Rest()
 }
 
-// finish ends a job. An inspection keeps its turn for the pass that starts the
-// upload, so that no host is let in while passes are behind.
+// finish ends a job. An inspection keeps its turn for the pass that starts the upload.
 func (c *caller) finish(kind protocol.Call, err error) {
 	if kind == protocol.CallInspect && c.needsTurn && err == nil {
 		c.ticket.Keep(pass.Recheck)

@@ -101,6 +101,7 @@ func takeReport(p *pass.Pass, call *session.Call, result session.Result) {
 		return
 	}
 	report := result.Reply.Report
+	session.ShareFiles(report.State.Current, report.State.Previous, report.State.Pending)
 	s.Seen.Report, s.Seen.ClockSkew = report, report.Now.Sub(result.Ended)
 	// The jitter spreads a fleet's inspections, and never lengthens the interval.
 	s.SeenAt, s.InspectAt = result.Ended, result.Ended.Add(wait.Jitter(p.InspectInterval*4/5, 0.25))

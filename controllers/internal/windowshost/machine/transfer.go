@@ -79,7 +79,7 @@ func queueUploads(p *pass.Pass, call *session.Call, c *caller) {
 	if call.Is(protocol.CallStage) {
 		call.Stages, c.needsTurn = true, len(p.Work.Artifacts)+len(p.Work.Packages) > 0
 	} else if call.Is(protocol.CallInspect) && expectsFiles(p) {
-		call.Stages, c.needsTurn = true, true
+		call.Stages, c.needsTurn, c.backlog = true, true, p.Jobs.Backlog
 	}
 	if queue, _ := p.Queues.Place(p.Key); call.Stages && queue.Reason != v1.ReasonStaging {
 		ahead := p.Queues.Count(func(k waitqueue.Key) bool { return k.Namespace == p.Key.Namespace && k.Pool == spec.PoolName(p.Host) })

@@ -134,6 +134,7 @@ func PlanFor(p *pass.Pass, claim *record.Node) outcome.Outcome {
 	planned, err := p.Session.Desired.Get(func() (session.Planned, error) {
 		history.Current = plan.Outline(current)
 		g, err := plan.DesiredFor(in, history)
+		session.ShareFiles(g)
 		return session.Planned{Generation: g, Defaults: in.Defaults}, err
 	}, memoKey(in), history, current.OrEmpty().Revision)
 	p.Desired, p.Defaults = planned.Generation, planned.Defaults
