@@ -51,7 +51,10 @@ type Options struct {
 }
 
 const (
-	pollInterval   = 500 * time.Millisecond
+	pollInterval = 500 * time.Millisecond
+	// idlePoll is how often the real kubelet asks its runtime. This one slows down to that after settleTime.
+	idlePoll       = 5 * time.Second
+	settleTime     = 30 * time.Second
 	requestTimeout = 10 * time.Second
 	firstRetry     = 200 * time.Millisecond
 	longestRetry   = 7 * time.Second
@@ -145,14 +148,14 @@ func (k *kubelet) run(ctx context.Context) (err error) {
 }
 
 func (k *kubelet) loop(ctx context.Context) {
-	retry := firstRetry
+	retry, began := firstRetry, time.Now()
 	for ctx.Err() == nil {
 		pause, changed := pollInterval, k.changed
 		if err := k.sync(ctx); err != nil && ctx.Err() == nil {
 			k.log.Print(err)
 			pause, changed, retry = retry, nil, min(2*retry, longestRetry)
-		} else {
-			retry = firstRetry
+		} else if retry = firstRetry; time.Since(began) > settleTime && k.isIdle() {
+			pause = min(idlePoll, max(time.Until(k.nextRenewal), pollInterval))
 		}
 		select {
 		case <-ctx.Done():
@@ -161,6 +164,9 @@ func (k *kubelet) loop(ctx context.Context) {
 		}
 	}
 }
+
+// isIdle is true of a healthy node with no pods, as most of a large simulated fleet are.
+func (k *kubelet) isIdle() bool { return k.health() == health{} && len(k.pods.ListKeys()) == 0 }
 
 // sync does whatever is due. Most passes send no request.
 func (k *kubelet) sync(ctx context.Context) error {
