@@ -46,7 +46,8 @@ const (
 )
 
 // AnnotationCordonedUntil is on a Node while winhost's cordon is. It reports
-// the deadline of the present step, at which the cordon is lifted.
+// the deadline of the present step, at which the cordon is lifted, once that
+// step has lasted a moment.
 const AnnotationCordonedUntil = "winhost.dev/cordoned-until"
 
 // TaintUnverified keeps new pods off a node that failed a change and could not
