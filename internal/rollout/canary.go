@@ -123,7 +123,7 @@ func namedCanaries(pool Pool, version string, trial Trial) []Member {
 // missingCanary is a name that would never take a revision or a patch, since it is no member's.
 func missingCanary(pool Pool, trial Trial) string {
 	for _, name := range pool.Rules.CanaryNames {
-		if (trial.Kind == TrialRevision || trial.Kind == TrialPatch) && !slices.ContainsFunc(pool.Others[pool.Calm:], func(m Member) bool { return m.Name == name }) {
+		if (trial.Kind == TrialRevision || trial.Kind == TrialPatch) && !slices.ContainsFunc(pool.Others[pool.Calm:], func(m Member) bool { return m.Name == name && !m.Left }) {
 			return name
 		}
 	}

@@ -41,6 +41,8 @@ type Member struct {
 	Unreadable bool
 	// Orphan is a Node whose WindowsHost went away in the middle of a change.
 	Orphan bool
+	// Left is true if it has gone, or moved to another pool, and only its slot still counts.
+	Left bool
 	// Changing and Lent both hold a slot. A machine is lent for maintenance.
 	Changing, Lent bool
 	// Aside is true if it is suspended or being deleted, and Excused if it was

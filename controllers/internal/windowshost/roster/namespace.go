@@ -178,6 +178,7 @@ func (n *Namespace) group(name string, e *entry, h *v1.WindowsHost, rec *record.
 		if n.groups[key] == nil {
 			n.groups[key] = &group{index: map[string]int{}}
 		}
+		m.Left = h == nil || key.label == "" && key.pool != spec.PoolName(h)
 		n.groups[key].add(m, m.Calm() && !n.shared.canaries.Has(name))
 	}
 }

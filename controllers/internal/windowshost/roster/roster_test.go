@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -168,6 +169,26 @@ func TestAGrantReadsNoMoreOfALargeFleetThanOfASmallOne(t *testing.T) {
 		// Each of the two has a host and a Node.
 		if f.reads != 4 || len(members) != size || calm != size-2 {
 			t.Errorf("of %d hosts, %d objects were read; %d of %d members are calm", size, f.reads, calm, len(members))
+		}
+	}
+}
+
+func TestANamedCanaryThatLeavesInItsSwitchLetsNoOtherHostGo(t *testing.T) {
+	for how, leave := range map[string]func(*fleet){
+		"moved":   func(f *fleet) { f.setHost("canary", "b") },
+		"deleted": func(f *fleet) { delete(f.hosts, "canary"); f.roster.HostChanged(key("canary")) },
+	} {
+		f := newFleet(t)
+		f.pools[0].Spec.Version, f.pools[1].Spec.Version = "2", "1"
+		f.setHost("canary", "a")
+		f.setNode("canary", "0", true)
+		f.setRecord("canary", "canary", &record.Disruption{Pool: "a", Stage: record.Undoing}, nil)
+		leave(f)
+		pool := rollout.Pool{Rules: &rollout.Rules{CanaryNames: []string{"canary"}}}
+		pool.Others, pool.Calm = f.read(f.roster).Members("a")
+		request := rollout.Request{Host: rollout.Member{Name: "other", Version: "2"}, Trials: []rollout.Trial{{Kind: rollout.TrialRevision, ID: "2"}}}
+		if d := rollout.AwaitCanaries(pool, request, time.Now()); d.Details.Cause != v1.CauseCanaryMissing {
+			t.Errorf("%s: the decision is %+v", how, d)
 		}
 	}
 }
