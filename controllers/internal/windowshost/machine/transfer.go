@@ -58,8 +58,10 @@ func rank(p *pass.Pass, call *session.Call) transfer.Rank {
 // It then waits for its turn before it connects. A node that is down is looked at
 // at once, and a machine that has failed must not take turns from those that work.
 func expectsFiles(p *pass.Pass) bool {
+	// Status remembers a failure over a restart, and the queue must not hide it.
+	failed := p.Session.LastFailure != nil || p.Conditions().Find(v1.ConditionReachable).Status == metav1.ConditionFalse
 	switch {
-	case p.Report() != nil || p.Session.LastFailure != nil || p.Record.Disruption != nil || p.Record.Unverified != nil || p.Deleting():
+	case p.Report() != nil || failed || p.Record.Disruption != nil || p.Record.Unverified != nil || p.Deleting():
 		return false
 	case p.Record.Node == nil:
 		return true
