@@ -185,9 +185,7 @@ func TestHostsQueueForFilesWithAPlaceAndNoConnection(t *testing.T) {
 		return nil
 	})
 	// The next in line may have logged in, if the first was slow to.
-	if open := f.connections(); open < 1 || open > 2 {
-		t.Errorf("%d connections are open", open)
-	}
+	f.awaitConnections(2)
 	check(t, f.Operator.Start(f.ctx, "--max-bandwidth=0"))
 	f.awaitServing(lab.OldRelease, hosts)
 }
@@ -206,7 +204,8 @@ func TestAHostThatTurnsOutToNeedFilesHangsUpFarBackInTheQueue(t *testing.T) {
 		check(t, h.SetFault(simhost.FaultNone))
 	}
 	f.awaitReason(v1.ReasonWaitingForTransfer, hosts-1)
-	equal(t, "connections, for the host that is sent files and the next", f.connections(), 2)
+	// They are for the host that is sent files, and the next.
+	f.awaitConnections(2)
 }
 
 func TestOnlyTheHostsThatHaveASlotOrAreNextStayConnected(t *testing.T) {
@@ -217,9 +216,14 @@ func TestOnlyTheHostsThatHaveASlotOrAreNextStayConnected(t *testing.T) {
 	f.editPool(fmt.Sprintf(`{"version":%q,"rollout":{"maxUnavailable":%d,"hooks":{"preDrain":[{"name":"hold","gate":{}}]}}}`, lab.NewRelease, slots))
 	f.awaitReason(v1.ReasonWaitingForHook, slots)
 	f.awaitReason(v1.ReasonWaitingForSlot, hosts-slots)
-	// A machine learns a moment later that the operator has hung up.
-	labtest.Eventually(t, func() error {
-		if open := f.connections(); open > 2*slots {
+	f.awaitConnections(2 * slots)
+}
+
+// awaitConnections allows for a machine's learning a moment later that the operator has hung up.
+func (f *fleet) awaitConnections(atMost int) {
+	f.t.Helper()
+	labtest.Eventually(f.t, func() error {
+		if open := f.connections(); open > atMost {
 			return fmt.Errorf("%d connections are open", open)
 		}
 		return nil

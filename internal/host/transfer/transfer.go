@@ -98,11 +98,13 @@ func (t *Ticket) SetRank(rank Rank) {
 	}
 }
 
-// OnWait has notice called, with the ticket's place, whenever Send or Hold finds no turn free.
+// OnWait has notice called with the ticket's place whenever it begins to wait, or drops
+// out of those that get the next turns. notice may be nil, and must not use the queue.
 func (t *Ticket) OnWait(notice func(place int)) {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
 	t.onWait = notice
+	t.tellPlace()
 }
 
 // Ask asks for a turn without waiting for it, and returns Place.
@@ -173,16 +175,12 @@ func (t *Ticket) Rest() {
 func (t *Ticket) awaitTurn(ctx context.Context) error {
 	for q := t.queue; ; {
 		q.mu.Lock()
-		asked := t.granted != nil
 		t.ask()
 		t.stopIdleTimer()
-		granted, place, notice := t.granted, t.place(), t.onWait
+		granted := t.granted
 		q.mu.Unlock()
 		if granted == nil {
 			return nil
-		}
-		if !asked && notice != nil {
-			notice(place)
 		}
 		select {
 		case <-granted:
@@ -198,7 +196,6 @@ func (t *Ticket) ask() {
 	if !t.holds && t.granted == nil {
 		t.granted = make(chan struct{})
 		t.enqueue()
-		t.queue.grant()
 	}
 }
 
@@ -214,7 +211,21 @@ func (t *Ticket) place() int {
 	return t.position() + 1
 }
 
-func (t *Ticket) enqueue() { t.queue.waiting = slices.Insert(t.queue.waiting, t.position(), t) }
+func (t *Ticket) tellPlace() {
+	if t.granted != nil && t.onWait != nil {
+		t.onWait(t.place())
+	}
+}
+
+func (t *Ticket) enqueue() {
+	q, i := t.queue, t.position()
+	q.waiting = slices.Insert(q.waiting, i, t)
+	q.grant()
+	t.tellPlace()
+	if i < q.turns && q.turns < len(q.waiting) {
+		q.waiting[q.turns].tellPlace()
+	}
+}
 
 func (t *Ticket) dequeue() {
 	i := t.position()

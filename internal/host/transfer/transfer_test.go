@@ -126,3 +126,18 @@ func TestATicketKnowsItsPlaceAndKeepsItAfterALapse(t *testing.T) {
 		places(2, 3, 0, 1)
 	})
 }
+
+func TestATicketHearsWhenOthersPushItOutOfTheNextTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(1, 0)
+		q.Ticket(0).Ask()
+		var heard []int
+		ticket := q.Ticket(5)
+		ticket.OnWait(func(place int) { heard = append(heard, place) })
+		ticket.Ask()
+		q.Ticket(1).Ask()
+		if !slices.Equal(heard, []int{1, 2}) {
+			t.Errorf("it heard of the places %v", heard)
+		}
+	})
+}
