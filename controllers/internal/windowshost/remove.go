@@ -2,7 +2,6 @@ package windowshost
 
 import (
 	"cmp"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -145,12 +144,11 @@ func (r *Reconciler) vanished(p *pass.Pass) error {
 	}
 	// A record with no host that was ever seen may be part of a restore.
 	// One whose namespace is going is kept for the next operator, if there is one.
-	unreadable, err := p.Hosts.Unreadable(p.Ctx, p.Key.Namespace)
-	if going, _ := r.uninstalling(p.Ctx, p.Client, p.Key.Namespace); going || !watched || slices.Contains(unreadable, p.Key.Name) {
+	if going, _ := r.uninstalling(p.Ctx, p.Client, p.Key.Namespace); going || !watched || p.Hosts.IsUnreadable(p.Key) {
 		if known.Disruption != nil {
 			return p.Save().Err
 		}
-		return err
+		return nil
 	}
 	if o := history.Retire(p); o.Stops() {
 		return o.Err

@@ -92,9 +92,11 @@ func queueUploads(p *pass.Pass, call *session.Call, c *caller) {
 	}
 	if s.Ticket == nil {
 		s.Ticket = p.Transfers.Ticket(rank(p, call))
+	} else {
+		s.Ticket.SetRank(rank(p, call))
 	}
 	c.ticket = s.Ticket
-	if c.ticket.SetRank(rank(p, call)); !c.needsTurn {
+	if !c.needsTurn {
 		c.ticket.Rest()
 		return
 	}

@@ -125,9 +125,9 @@ func PlanFor(p *pass.Pass, claim *record.Node) outcome.Outcome {
 		current = report.State.Current
 	}
 	// A host's history moves on at each step of a change, and seldom changes the answer.
-	withCurrent := history
+	key, withCurrent := memoKey(in), history
 	withCurrent.Current = current
-	if last, same := p.Session.Desired.Peek(memoKey(in)); same && last.Defaults == plan.LatestDefaults && withCurrent.Takes(last.Generation) {
+	if last, same := p.Session.Desired.Peek(key); same && last.Defaults == plan.LatestDefaults && withCurrent.Takes(last.Generation) {
 		p.Desired, p.Defaults = last.Generation, last.Defaults
 		return outcome.Next
 	}
@@ -136,7 +136,7 @@ func PlanFor(p *pass.Pass, claim *record.Node) outcome.Outcome {
 		g, err := plan.DesiredFor(in, history)
 		session.ShareFiles(g)
 		return session.Planned{Generation: g, Defaults: in.Defaults}, err
-	}, memoKey(in), history, current.OrEmpty().Revision)
+	}, key, history, current.OrEmpty().Revision)
 	p.Desired, p.Defaults = planned.Generation, planned.Defaults
 	return planProblem(p, err)
 }
