@@ -96,6 +96,9 @@ func (k *kubelet) initialNode() *corev1.Node {
 				corev1.LabelOSStable:     "windows",
 				corev1.LabelArchStable:   "amd64",
 				corev1.LabelWindowsBuild: k.Build,
+				// The controller manager would patch in these two, if they were missing.
+				"beta.kubernetes.io/os":   "windows",
+				"beta.kubernetes.io/arch": "amd64",
 			},
 			Annotations: map[string]string{"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
 		},
