@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -38,9 +37,6 @@ import (
 
 // With the manager's own 10 s, this fits the pod's grace period of a minute.
 const leaveTimeout = 45 * time.Second
-
-// gcPercent trades a little processor time for a quarter of the heap of a large fleet.
-const gcPercent = 50
 
 // terminationLog is where the kubelet takes a container's last words from.
 const terminationLog = "/dev/termination-log"
@@ -111,7 +107,7 @@ func run(ctx context.Context, s *settings) (again bool, err error) {
 	defer stop(nil)
 	log := quietAfter(ctx, zap.New(zap.UseFlagOptions(&s.log)))
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		paceCollections()
 	}
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
