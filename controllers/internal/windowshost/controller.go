@@ -46,7 +46,7 @@ type Reconciler struct {
 
 // New returns a Reconciler that has yet to be given its watches.
 func New(e *env.Env) *Reconciler {
-	return &Reconciler{Shared: pass.Shared{Env: e, ReleaseErrors: lru.New(256), Roster: roster.New(e)}, pace: newPace()}
+	return &Reconciler{Shared: pass.Shared{Env: e, ReleaseErrors: lru.New(256), PoolRevisions: lru.New(1024), Roster: roster.New(e)}, pace: newPace()}
 }
 
 func (r *Reconciler) newPass(ctx context.Context, key types.NamespacedName) *pass.Pass {

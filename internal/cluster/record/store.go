@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -107,7 +106,7 @@ func (s *Store[T]) Get(ctx context.Context, key types.NamespacedName) (*T, error
 		return nil, err
 	}
 	s.mu.Lock()
-	e := *cmp.Or(s.namespaces[key.Namespace][key.Name], emptyEntry[T]())
+	e := *entryOf(s.namespaces[key.Namespace], key.Name)
 	s.mu.Unlock()
 	value = new(T)
 	if err := json.Unmarshal([]byte(e.data), value); err != nil || e.unreadable == nil {
@@ -198,18 +197,23 @@ func (s *Store[T]) Reserve(ctx context.Context, key types.NamespacedName, value 
 }
 
 // Update edits a record that several passes share. edit must not use the Store.
-// The result must not be changed, and comes with an UnreadableError too.
+// The result must not be changed, and comes with an UnreadableError too. A nil
+// edit only has the record written again if its ConfigMap may differ.
 func (s *Store[T]) Update(ctx context.Context, key types.NamespacedName, edit func(*T)) (*T, error) {
-	value := new(T)
+	var value *T
 	var unreadable *UnreadableError
 	err := s.with(ctx, key.Namespace, func(entries map[string]*entry[T]) error {
-		e := cmp.Or(entries[key.Name], emptyEntry[T]())
+		e := entryOf(entries, key.Name)
+		if value, unreadable = e.value, e.unreadable; edit == nil {
+			return nil
+		}
+		value = new(T)
 		if err := json.Unmarshal([]byte(e.data), value); err != nil {
 			return err
 		}
 		edit(value)
 		data, err := json.Marshal(value)
-		if unreadable = e.unreadable; err != nil {
+		if err != nil {
 			return err
 		}
 		return s.set(entries, key, data, e.owners)
@@ -225,8 +229,16 @@ func (s *Store[T]) Update(ctx context.Context, key types.NamespacedName, edit fu
 
 func emptyEntry[T any]() *entry[T] { return &entry[T]{data: "{}", value: new(T)} }
 
+// entryOf is an empty entry, which is not kept, for a name that has none.
+func entryOf[T any](entries map[string]*entry[T], name string) *entry[T] {
+	if e := entries[name]; e != nil {
+		return e
+	}
+	return emptyEntry[T]()
+}
+
 func (s *Store[T]) set(entries map[string]*entry[T], key types.NamespacedName, data []byte, owners []metav1.OwnerReference) error {
-	e := cmp.Or(entries[key.Name], emptyEntry[T]())
+	e := entryOf(entries, key.Name)
 	// A restore from backup gives the owner a new UID.
 	sameOwners := slices.EqualFunc(e.owners, owners, func(a, b metav1.OwnerReference) bool { return a.UID == b.UID })
 	if e.data == string(data) && (sameOwners || entries[key.Name] == nil) {

@@ -161,6 +161,23 @@ func TestAFailedWriteCountsAndIsRepeatedBeforeUse(t *testing.T) {
 	}
 }
 
+func TestAnUpdateWithNoEditRepeatsAWriteAndTellsOfDamage(t *testing.T) {
+	client, down := cluster(stored("host", "win-2", "1", `{"deconfigured":`)), true
+	failWhile(client, "create", &down)
+	store := hosts(client)
+	if _, err := store.Update(t.Context(), key, func(h *record.Host) { h.Deconfigured = true }); err == nil {
+		t.Fatal("the write did not fail")
+	}
+	down = false
+	if value, err := store.Update(t.Context(), key, nil); err != nil || !value.Deconfigured || !get(t, hosts(client)).Deconfigured {
+		t.Errorf("the write was not repeated: %+v, %v", value, err)
+	}
+	_, err := store.Update(t.Context(), types.NamespacedName{Namespace: key.Namespace, Name: "win-2"}, nil)
+	if _, unreadable := errors.AsType[*record.UnreadableError](err); !unreadable {
+		t.Errorf("a damaged record gave %v", err)
+	}
+}
+
 func TestAFailedFirstReadIsNotTakenForNoRecords(t *testing.T) {
 	client, down := cluster(stored("host", key.Name, "1", `{"deconfigured":true}`)), true
 	failWhile(client, "list", &down)

@@ -35,6 +35,14 @@ func update(p *pass.Pass, edit func(*record.Pool)) outcome.Outcome {
 	return updatePool(p, spec.PoolName(p.Host), edit)
 }
 
+// updateIf is for the edits that every pass comes to, and few have to make.
+func updateIf(p *pass.Pass, needed func(*record.Pool) bool, edit func(*record.Pool)) outcome.Outcome {
+	if stored, err := Stored(p); err == nil && !needed(stored) {
+		edit = nil
+	}
+	return update(p, edit)
+}
+
 func updatePool(p *pass.Pass, pool string, edit func(*record.Pool)) outcome.Outcome {
 	if p.Paused {
 		return outcome.Next
@@ -51,25 +59,26 @@ func updatePool(p *pass.Pass, pool string, edit func(*record.Pool)) outcome.Outc
 // RememberPool keeps the login and the rules of a valid pool, and acts on its retry annotation.
 func RememberPool(p *pass.Pass) outcome.Outcome {
 	pool := p.Pool
-	return update(p, func(stored *record.Pool) {
+	kept := &v1.WindowsHostPoolSpec{Version: pool.Spec.Version, Defaults: pool.Spec.Defaults, Rollout: pool.Spec.Rollout}
+	kept.Defaults.Node, kept.Defaults.Machine = v1.NodeDefaults{}, v1.MachineSpec{}
+	retried := func(stored *record.Pool) bool { return disruption.IsNew(pool, v1.AnnotationRetryAt, stored.RetryToken) }
+	behind := func(stored *record.Pool) bool {
 		// Another host's pass may have read a later version.
-		if order, err := resourceversion.CompareResourceVersion(pool.ResourceVersion, stored.ResourceVersion); err == nil && order <= 0 && stored.UID == pool.UID {
-			return
-		}
-		kept := &v1.WindowsHostPoolSpec{Version: pool.Spec.Version, Defaults: pool.Spec.Defaults, Rollout: pool.Spec.Rollout}
-		kept.Defaults.Node, kept.Defaults.Machine = v1.NodeDefaults{}, v1.MachineSpec{}
-		retried := disruption.IsNew(pool, v1.AnnotationRetryAt, stored.RetryToken)
+		order, err := resourceversion.CompareResourceVersion(pool.ResourceVersion, stored.ResourceVersion)
+		return stored.UID != pool.UID || (err != nil || order > 0) && (retried(stored) || !equality.Semantic.DeepEqual(stored.Spec, kept))
+	}
+	return updateIf(p, behind, func(stored *record.Pool) {
 		switch {
+		case !behind(stored):
+			return
 		case stored.UID != pool.UID:
 			// An annotation that a new object comes with is no retry.
 			for i := range stored.Failures {
 				stored.Failures[i].Generation = 0
 			}
 			stored.CommitsGeneration = 0
-		case retried:
+		case retried(stored):
 			stored.Failures, stored.RetriedAt, p.WakeWaiting = nil, p.Now, true
-		case equality.Semantic.DeepEqual(stored.Spec, kept):
-			return
 		}
 		stored.UID, stored.ResourceVersion, stored.Spec = pool.UID, pool.ResourceVersion, kept
 		stored.RetryToken = cmp.Or(pool.Annotations[v1.AnnotationRetryAt], stored.RetryToken)
@@ -121,7 +130,8 @@ func FollowRevision(p *pass.Pass) outcome.Outcome {
 	if failed = failed && p.PoolRevision.Is(own.Trial); failed {
 		own.Trial, p.Record.Failed.PoolRevision = p.PoolRevision, p.PoolRevision.ID
 	}
-	return update(p, func(stored *record.Pool) {
+	concerned := func(stored *record.Pool) bool { return failed || len(stored.Failures)+len(stored.Orphans) > 0 }
+	return updateIf(p, concerned, func(stored *record.Pool) {
 		known := slices.ContainsFunc(stored.Failures, func(f record.Failure) bool { return f.Node == own.Node && own.Trial.Is(f.Trial) })
 		if failed && !known && !stored.RetriedAt.After(p.Record.Failed.At) {
 			addFailure(p, stored, record.Failure{Failure: own})

@@ -43,6 +43,8 @@ type Shared struct {
 	Presence Presence
 	// ReleaseErrors holds what is wrong with each generation of a release.
 	ReleaseErrors *lru.Cache
+	// PoolRevisions holds a memo for each pool and release.
+	PoolRevisions *lru.Cache
 	// Grants is held from reading the records to reserving one that takes a
 	// slot or a node name, so that neither is given twice. No request is made meanwhile.
 	Grants sync.Mutex

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/gate"
@@ -111,10 +112,22 @@ func resolveRevision(p *pass.Pass) outcome.Outcome {
 		return outcome.AtStart.Troubled(v1.ReasonSettingUnreadable, "%v. The host keeps what it has until then", err)
 	}
 	if p.PlannedPool != nil {
-		in, pool := p.Input(&record.Node{}), &p.PlannedPool.Spec
-		p.PoolRevision, err = p.Session.PoolRevision.Get(func() (rollout.Trial, error) { return plan.PoolRevision(*in, pool) }, memoKey(in), pool.Defaults.Node, pool.Defaults.Machine)
+		p.PoolRevision, err = poolRevision(p)
 	}
 	return planProblem(p, err)
+}
+
+// poolRevision is worked out once for all of a pool's hosts on a release.
+func poolRevision(p *pass.Pass) (rollout.Trial, error) {
+	key := [2]types.UID{p.PlannedPool.UID, p.Release.UID}
+	memo, known := p.PoolRevisions.Get(key)
+	if !known {
+		memo = &session.Memo[rollout.Trial]{}
+		p.PoolRevisions.Add(key, memo)
+	}
+	in, pool := p.Input(&record.Node{}), &p.PlannedPool.Spec
+	in.Node, in.Machine, in.NodeIP = &v1.NodeSpec{}, &pool.Defaults.Machine, ""
+	return memo.(*session.Memo[rollout.Trial]).Get(func() (rollout.Trial, error) { return plan.PoolRevision(*in, pool) }, memoKey(in), pool.Defaults.Node)
 }
 
 // PlanFor works out the generation that is desired, as the node of a claim.

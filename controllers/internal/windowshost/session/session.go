@@ -16,7 +16,6 @@ import (
 	"github.com/winhost-dev/winhost/internal/host/transfer"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 	"github.com/winhost-dev/winhost/internal/plan"
-	"github.com/winhost-dev/winhost/internal/rollout"
 )
 
 // Session is one host's. Only that host's passes touch it.
@@ -55,9 +54,8 @@ type Session struct {
 	// CertificateRequest is for the key that waits on the host.
 	CertificateRequest string
 
-	// Desired and PoolRevision spare most passes the planning, which is most of their work.
-	Desired      Memo[Planned]
-	PoolRevision Memo[rollout.Trial]
+	// Desired spares most passes the planning, which is most of their work.
+	Desired Memo[Planned]
 
 	// Rotation is the last change of SSH key that an inspection took on.
 	Rotation *Rotation
