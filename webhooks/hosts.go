@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,9 +54,16 @@ func (h *handlers) Rivals(ctx context.Context, host *v1.WindowsHost) ([]v1.Windo
 }
 
 func (h *handlers) fewHosts(ctx context.Context, namespace string) bool {
+	if _, known := h.crowded.Get(namespace); known {
+		return false
+	}
 	var list v1.WindowsHostList
 	err := h.cache.List(ctx, &list, client.InNamespace(namespace), client.Limit(liveHostLimit+1), client.UnsafeDisableDeepCopy)
-	return err != nil || len(list.Items) <= liveHostLimit
+	if err != nil || len(list.Items) <= liveHostLimit {
+		return true
+	}
+	h.crowded.Set(namespace, nil, time.Second)
+	return false
 }
 
 func (h *handlers) liveHosts(ctx context.Context, namespace string) ([]v1.WindowsHost, error) {

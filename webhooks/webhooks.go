@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -44,11 +45,13 @@ type handlers struct {
 	// references is live as a rule: kubectl sends an object right behind the one
 	// that it names, sooner than a cache would know.
 	references client.Reader
+	// crowded are the namespaces that had too many hosts to list a moment ago. Even a cache reads them all to count a few.
+	crowded *cache.Expiring
 }
 
 // Register serves the handlers at the paths in config/webhook.
 func Register(server webhook.Server, mgr manager.Manager, options Options) {
-	h := &handlers{Options: options, scheme: mgr.GetScheme(), live: mgr.GetAPIReader(), cache: mgr.GetCache(), references: mgr.GetAPIReader()}
+	h := &handlers{Options: options, scheme: mgr.GetScheme(), live: mgr.GetAPIReader(), cache: mgr.GetCache(), references: mgr.GetAPIReader(), crowded: cache.NewExpiring()}
 	for path, handle := range map[string]admission.HandlerFunc{
 		"/validate-objects":  h.validateObject,
 		"/validate-nodes":    h.validateNode,

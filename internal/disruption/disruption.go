@@ -120,10 +120,10 @@ func Kinds(d *record.Disruption) []*Kind {
 
 // Wanted is the disruption that a host needs next, or nil.
 func Wanted(h *Host) *record.Disruption {
-	shared := h.newDisruption()
+	blank := h.newDisruption()
+	shared, own := new(*blank), new(record.Disruption)
 	for _, kind := range kinds {
-		own := h.newDisruption()
-		if !kind.Want(h, own) {
+		if *own = *blank; !kind.Want(h, own) {
 			continue
 		}
 		// A node that is down gets nothing else along with its recovery.

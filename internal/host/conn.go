@@ -184,7 +184,7 @@ func (c *Conn) start(kind, program string) (*session, error) {
 	go func() {
 		defer close(s.ended)
 		var drains sync.WaitGroup
-		drains.Go(func() { _, _ = io.Copy(&s.stderr, channel.Stderr()) })
+		drains.Go(func() { _, _ = io.CopyBuffer(&s.stderr, channel.Stderr(), make([]byte, maxExcerptBytes)) })
 		ssh.DiscardRequests(requests)
 		drains.Wait()
 	}()

@@ -5,7 +5,9 @@ package csr
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"fmt"
+	"slices"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -70,7 +72,7 @@ func RequestCertificate(ctx context.Context, client kubernetes.Interface, cache 
 
 	issuance := Issuance{Name: name, Since: object.CreationTimestamp.Time}
 	// Someone else may have made an object of that name.
-	if stored, err := checkClientSpec(&object.Spec, nodeName); err != nil || !bytes.Equal(stored.RawSubjectPublicKeyInfo, parsed.RawSubjectPublicKeyInfo) {
+	if !sameRequest(&object.Spec, &spec) && !isForKey(&object.Spec, nodeName, parsed) {
 		issuance.Refusal = fmt.Sprintf("CertificateSigningRequest %s is not this machine's; delete it", name)
 		return issuance, nil
 	}
@@ -85,6 +87,16 @@ func RequestCertificate(ctx context.Context, client kubernetes.Interface, cache 
 		err = Approve(ctx, client, object, owner)
 	}
 	return issuance, err
+}
+
+func sameRequest(a, b *certificatesv1.CertificateSigningRequestSpec) bool {
+	return bytes.Equal(a.Request, b.Request) && a.SignerName == b.SignerName && slices.Equal(a.Usages, b.Usages)
+}
+
+// isForKey reports whether spec is a kubelet's request with the same key as another.
+func isForKey(spec *certificatesv1.CertificateSigningRequestSpec, nodeName string, other *x509.CertificateRequest) bool {
+	request, err := checkClientSpec(spec, nodeName)
+	return err == nil && bytes.Equal(request.RawSubjectPublicKeyInfo, other.RawSubjectPublicKeyInfo)
 }
 
 // Undecided reports whether nobody has approved or denied a request.

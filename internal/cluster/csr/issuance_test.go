@@ -54,6 +54,8 @@ func TestAHostsRequestIsSubmittedAndApprovedOnce(t *testing.T) {
 func TestADeniedOrReplacedRequestIsNotApproved(t *testing.T) {
 	for words, change := range map[string]func(*signingRequest){
 		"not this machine's": func(r *signingRequest) { r.Spec.Request = []byte(hostRequest()) },
+		"is not this":        func(r *signingRequest) { r.Spec.SignerName = certificatesv1.KubeAPIServerClientSignerName },
+		"machine's; delete":  func(r *signingRequest) { r.Spec.Usages = append(r.Spec.Usages, certificatesv1.UsageServerAuth) },
 		"Denied (policy)": func(r *signingRequest) {
 			r.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{Type: certificatesv1.CertificateDenied, Message: "policy"}}
 		},

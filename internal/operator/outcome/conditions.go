@@ -36,7 +36,12 @@ func (c Conditions) Set(kind v1.ConditionType, isTrue bool, reason v1.Reason, me
 	})
 }
 
-func (c Conditions) Remove(kind v1.ConditionType) { meta.RemoveStatusCondition(c.List, string(kind)) }
+func (c Conditions) Remove(kind v1.ConditionType) {
+	// The library copies the list even when there is nothing to remove.
+	if meta.FindStatusCondition(*c.List, string(kind)) != nil {
+		meta.RemoveStatusCondition(c.List, string(kind))
+	}
+}
 
 // Summarize derives Ready, Reconciling and Stalled, as kstatus reads them.
 func (c Conditions) Summarize(o Outcome) {
