@@ -163,10 +163,16 @@ func (w *Work) AddMachine(report *protocol.Report, want *protocol.Generation) {
 			m.Scripts, m.Needs = append(m.Scripts, script.Name), max(m.Needs, script.Needs)
 		}
 	}
-	if have.RebootDue {
+	w.NeedsDrain = w.NeedsDrain || report.State.Current != nil && m.Needs > protocol.NeedsNothing
+	w.AddMachineReboot(report)
+}
+
+// AddMachineReboot adds the one that values and scripts which have been applied still need.
+func (w *Work) AddMachineReboot(report *protocol.Report) {
+	if report.Machine.RebootDue {
 		w.addReboot("a registry value or a script")
 	}
-	w.NeedsDrain = w.NeedsDrain || report.State.Current != nil && (m.Needs > protocol.NeedsNothing || w.Reboot)
+	w.NeedsDrain = w.NeedsDrain || report.State.Current != nil && w.Reboot
 }
 
 func (w *Work) addReboot(cause string) {

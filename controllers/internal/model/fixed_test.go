@@ -154,6 +154,10 @@ var fixedSequences = []struct {
 		setPaused(true), setCanaries(1, time.Minute), setPatchSet(goodPatch), setVersion(good), setValue("01"), wait(time.Minute), setPaused(false),
 		expectWithin(time.Hour, 3, "are done", says(v1.ReasonSucceeded)), expectCount(3, "have booted once", func(m *machine) bool { return m.boot == 1 }),
 	}}},
+	{"a value gets its reboot though the record is lost before that", sequence{two, []step{
+		loseReply(1), setValue("01"), until(verifying), freezeLeader(2 * time.Minute), deleteRecord(busy),
+		expectWithin(time.Hour, 2, "have booted once", func(m *machine) bool { return m.boot == 1 }),
+	}}},
 	{"a patch that Windows undoes stops at one host, even when that goes", sequence{setup{hosts: 3, spare: 1}, []step{
 		setPatchSet(revertsPatch), wait(10 * time.Minute), deleteHost(busy, v1.DeletionPolicyOrphan), apply(4), setVersion(good), wait(20 * time.Minute),
 		expectCount(1, "have rebooted", rebooted),

@@ -37,13 +37,17 @@ func ChooseGoal(p *pass.Pass) outcome.Outcome {
 	if p.Spec.Node.RenameMachine {
 		work.AddRename(report, p.Goal.NodeName)
 	}
-	if mayReboot := !d.Committed() || d.Has(record.Rebooting) && d.Stage == record.Acting; mayReboot && !p.Repairing {
+	mayReboot := !d.Committed() || d.Has(record.Rebooting) && d.Stage == record.Acting
+	if mayReboot && !p.Repairing {
 		work.AddReboots(report, p.Spec.RebootToken, p.Rollout.ApplyPendingReboots)
 	}
 	// An adoption can be undone to the old installer's services, and no further.
 	if !p.Repairing && !p.Adopting() {
 		if !d.Committed() || d.Has(record.Configuring) {
 			work.AddMachine(report, p.Goal)
+		} else if mayReboot {
+			// An earlier change applied them, and ended before its reboot.
+			work.AddMachineReboot(report)
 		}
 		addPatch(p, &work)
 	}
