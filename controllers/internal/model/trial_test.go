@@ -130,7 +130,7 @@ func (w *world) judgeTrial(m *machine) {
 	t.unjudged = false
 	// A host that went silent may still be finished or undone when it answers.
 	// So may one that was down, which has its checks when it comes back.
-	unchecked := !t.needsReady && !t.undone && (!t.ready || w.wanted.probe == badProbe)
+	unchecked := !t.needsReady && !t.undone && (!t.ready || w.wanted.probe == badProbe || !m.podsStart())
 	if t.released && t.passed() && !unchecked && m.state.Unverified == "" && !since(t.start, latest(m.silentAt, m.refusesUntil, m.forgottenAt, m.asideAt)) {
 		m.trial = nil
 		return
