@@ -168,6 +168,10 @@ var fixedSequences = []struct {
 	{"a repair does not spare a node the probe that its patch owes", sequence{two, []step{
 		tamper(every), setPatchSet(revertsPatch), wait(10 * time.Minute), expectCount(1, "say PatchFailed", says(v1.ReasonPatchFailed)),
 	}}},
+	{"a pod must start on a patched host that is lost, in a pool with no probe", sequence{two, []step{
+		setPatchSet(breaksPatch), until(verifying), loseSecret(20 * time.Minute), until(stalled), wait(time.Minute),
+		expectCount(1, "are tainted", func(m *machine) bool { return hasTaint(m.node(), unverified) }),
+	}}},
 	{"a patch is verified though its record is lost", sequence{three, []step{
 		setPatchSet(breaksPatch), until(acting), deleteRecord(busy), restart(0), wait(30 * time.Minute), expectCount(1, "have rebooted", rebooted),
 	}}},

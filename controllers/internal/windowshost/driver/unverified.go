@@ -153,7 +153,8 @@ func recheck(r *run) outcome.Outcome {
 	observe(r, d)
 	if u.Cause == record.CauseLost {
 		// What became of its kubelet is unknown, so any report will do.
-		health := record.Disruption{Stage: d.Stage, Before: record.Baseline{Ready: true, DaemonPods: d.Before.DaemonPods}, Probe: d.Probe, ProbeSpec: d.ProbeSpec}
+		before := record.Baseline{Ready: true, DaemonPods: d.Before.DaemonPods, OwesPod: disruption.NeedsPod(d)}
+		health := record.Disruption{Stage: d.Stage, Before: before, Lasting: d.Lasting, Probe: d.Probe, ProbeSpec: d.ProbeSpec}
 		if u.Serving = u.Serving && node.Ready(r.Node); u.Serving {
 			return outcome.Next
 		}
