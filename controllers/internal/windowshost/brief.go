@@ -14,14 +14,17 @@ import (
 // briefStep is how long an ordinary step may last before it is worth a write.
 const briefStep = 2 * time.Second
 
+// noteStep is told how a pass ends.
+func noteStep(p *pass.Pass, o outcome.Outcome) {
+	if s := p.Session; s.Step != o.Reason {
+		s.Step, s.StepAt = o.Reason, p.Now
+	}
+}
+
 // isBrief reports whether the host has only just come to a step that every
 // host goes through.
 func isBrief(p *pass.Pass, o outcome.Outcome) bool {
-	s := p.Session
-	if s.Step != o.Reason {
-		s.Step, s.StepAt = o.Reason, p.Now
-	}
-	return o.IsRoutine() && p.Clock.Now().Before(s.StepAt.Add(briefStep))
+	return o.IsRoutine() && p.Session.Step == o.Reason && p.Clock.Now().Before(p.Session.StepAt.Add(briefStep))
 }
 
 // canWait reports whether the stored status will do for a moment longer: it says that

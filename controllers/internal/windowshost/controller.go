@@ -129,13 +129,16 @@ func act(p *pass.Pass) outcome.Outcome {
 	}
 	o = machine.ExplainSilence(p, o)
 	machine.Pace(p, o)
+	if p.Unreadable != nil && o.Err == nil {
+		o = env.RecordProblem(p.Unreadable)
+	} else {
+		o = driver.Explain(p, o)
+	}
+	noteStep(p, o)
 	if last := outcome.Run(func() outcome.Outcome { return syncNode(p, isBrief(p, o)) }, p.Save); last.Stops() {
 		return last
 	}
-	if p.Unreadable != nil && o.Err == nil {
-		return env.RecordProblem(p.Unreadable)
-	}
-	return driver.Explain(p, o)
+	return o
 }
 
 // wakeOthers ends a pass. A host that waits for nothing would block its queue.
