@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -174,6 +175,12 @@ var fixedSequences = []struct {
 	}}},
 	{"a patch is verified though its record is lost", sequence{three, []step{
 		setPatchSet(breaksPatch), until(acting), deleteRecord(busy), restart(0), wait(30 * time.Minute), expectCount(1, "have rebooted", rebooted),
+	}}},
+	{"a suspended host still tells of its failed change", sequence{two, []step{
+		setVersion(neverReady), until(undoing), setSuspend(busy, true),
+		expectWithin(10*time.Minute, 1, "are suspended and name a failure", func(m *machine) bool {
+			return says(v1.ReasonSuspended)(m) && strings.Contains(condition(m.object(), v1.ConditionReady).Message, "failed: the node was not Ready")
+		}),
 	}}},
 	{"an approval is for one revision", sequence{three, []step{
 		setCanaries(1, 0), setApproval(true), setVersion(good), expectWithin(10*time.Minute, 2, "wait for approval", says(v1.ReasonWaitingForApproval)),

@@ -21,6 +21,7 @@ import (
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 	"github.com/winhost-dev/winhost/internal/plan"
 	"github.com/winhost-dev/winhost/internal/rollout"
+	"github.com/winhost-dev/winhost/internal/spec"
 )
 
 // serve is where a host ends up when there is nothing to change on it.
@@ -160,7 +161,11 @@ func observe(p *pass.Pass, reason v1.Reason, why string) outcome.Outcome {
 	followed := p.Node.DeepCopy()
 	node.Follow(followed, &p.Spec.Node, rec.Node.Managed)
 	if !p.UpToDate() || p.PatchPending() || !equality.Semantic.DeepEqual(followed, p.Node) {
-		return outcome.AtServing.With(outcome.Ready, reason, "node %s is Ready on release %s, and any change waits while %s", p.Node.Name, rec.Installed.Version, why)
+		o := outcome.AtServing.With(outcome.Ready, reason, "node %s is Ready on release %s, and any change waits while %s", p.Node.Name, rec.Installed.Version, why)
+		if failed := cmp.Or(rec.Failed, rec.FailedPatch); failed != nil && (failed == rec.Failed || failed.Version == spec.ObjectName(p.Spec.PatchSet)) {
+			o.Message += ". The last one that was tried here failed: " + outcome.Cause(failed.Cause)
+		}
+		return o
 	}
 	return outcome.AtServing.With(outcome.Ready, v1.ReasonSucceeded, "node %s is Ready on release %s, and is left alone while %s", p.Node.Name, rec.Installed.Version, why)
 }
