@@ -44,7 +44,7 @@ func (j *Runner) Wake(keys ...types.NamespacedName) {
 // Backlog is how many objects are due for a pass and have yet to get it.
 func (j *Runner) Backlog() int { return j.queue.Len() }
 
-// Job is one piece of slow work. Its object is reconciled when it ends.
+// Job is one piece of slow work. Its object is reconciled when it ends, unless it was cancelled.
 type Job[T any] struct {
 	Cancel context.CancelFunc
 	Done   chan struct{}
@@ -63,10 +63,12 @@ func Start[T any](j *Runner, key types.NamespacedName, work func(ctx context.Con
 				started.Panic = fmt.Errorf("winhost has a bug, whose stack is in the operator's log: %v", cause)
 				log.FromContext(ctx).Error(started.Panic, "a job panicked", "namespace", key.Namespace, "name", key.Name, "stack", string(debug.Stack()))
 			}
+			cancelled := ctx.Err() != nil
 			cancel()
 			started.progress.set(Progress{})
-			close(started.Done)
-			j.Wake(key)
+			if close(started.Done); !cancelled {
+				j.Wake(key)
+			}
 		}()
 		started.Result = work(ctx, started.progress.set)
 	}()

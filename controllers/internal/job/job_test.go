@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -28,6 +29,23 @@ func TestAPanicEndsOnlyItsJob(t *testing.T) {
 	if started.Panic == nil || !strings.Contains(started.Panic.Error(), "a bad reply") {
 		t.Errorf("got %v", started.Panic)
 	}
+}
+
+// A pass that replaces one watch with another would otherwise bring the next pass itself.
+func TestAJobThatIsCancelledBringsNoPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+		defer queue.ShutDown()
+		runner := Runner{ctx: t.Context(), queue: queue}
+		started := Start(&runner, types.NamespacedName{Name: "win-1"}, func(ctx context.Context, _ func(Progress)) error {
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		started.Cancel()
+		if synctest.Wait(); !started.Finished() || runner.Backlog() > 0 {
+			t.Errorf("finished %t, with %d passes due", started.Finished(), runner.Backlog())
+		}
+	})
 }
 
 func TestBytesAreShownOnlyWithNewWords(t *testing.T) {
