@@ -27,7 +27,9 @@ func (w *world) converge() {
 		if want.paused, want.window = false, (time.Time{}); broken(want.release) {
 			want.release = alsoGood
 		}
-		if brokenPatch(want.patch) || w.any(func(m *machine) bool { return !m.podsStart() || m.patch != nil && m.patch.Name == breaksPatch }) {
+		// A staging node that is past a patch set proves nothing of it, and status says so.
+		overtaken := w.setup.staging && want.patch != "" && w.machines[0].patch != nil && w.machines[0].patch.Name == mendsPatch
+		if brokenPatch(want.patch) || overtaken || w.any(func(m *machine) bool { return !m.podsStart() || m.patch != nil && m.patch.Name == breaksPatch }) {
 			want.patch = mendsPatch
 		}
 		if want.hooks != noHooks {

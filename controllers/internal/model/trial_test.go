@@ -118,6 +118,12 @@ func (m *machine) owesVerification() bool {
 	return m.object() != nil && !m.deleting() && !since(t.start, m.appliedAt) && !unknowable && t.needsReady
 }
 
+// mayFailLate is true of a node that was down for its change, until it is back and can pass its checks.
+func (m *machine) mayFailLate() bool {
+	t := m.trial
+	return t != nil && !t.needsReady && !t.undone && (!t.ready || m.world.wanted.probe == badProbe || !m.podsStart())
+}
+
 // judgeTrial runs once the operator has come to rest.
 func (w *world) judgeTrial(m *machine) {
 	t := m.trial
@@ -129,9 +135,7 @@ func (w *world) judgeTrial(m *machine) {
 	}
 	t.unjudged = false
 	// A host that went silent may still be finished or undone when it answers.
-	// So may one that was down, which has its checks when it comes back.
-	unchecked := !t.needsReady && !t.undone && (!t.ready || w.wanted.probe == badProbe || !m.podsStart())
-	if t.released && t.passed() && !unchecked && m.state.Unverified == "" && !since(t.start, latest(m.silentAt, m.refusesUntil, m.forgottenAt, m.asideAt)) {
+	if t.released && t.passed() && !m.mayFailLate() && m.state.Unverified == "" && !since(t.start, latest(m.silentAt, m.refusesUntil, m.forgottenAt, m.asideAt)) {
 		m.trial = nil
 		return
 	}
@@ -205,7 +209,7 @@ func (w *world) noteVerdict(m *machine, reason v1.Reason) {
 		}
 		fallthrough
 	case v1.ReasonRolledBack, v1.ReasonPatchFailed, v1.ReasonPaused, v1.ReasonOutsideWindow, v1.ReasonRolloutHalted, v1.ReasonWaitingForCanary, v1.ReasonWaitingForSlot:
-		if t.released = t.released || m.markedAt.IsZero(); t.released {
+		if t.released = t.released || m.markedAt.IsZero(); t.released && (reason != v1.ReasonWaitingForSlot || !t.ready || !m.mayFailLate()) {
 			w.judgeTrial(m)
 			m.trial, m.expedited = nil, m.expedited && (m.wantsReboot() || m.lacksPatch() || revisionOf(m.state.Current) != w.wanted.revision())
 		}
