@@ -74,7 +74,9 @@ func recoverPatch(r *run, patch *protocol.PatchState) outcome.Outcome {
 	if disruption.AddPatch(&d, &patch.Patch); r.Spec.Pool != "" {
 		d.Trials = []rollout.Trial{disruption.PatchTrial(patch.ID)}
 	}
-	if node.OwnCordon(r.Node) && !inMaintenance(r.Pass) {
+	// The cordon of a drain that was given up is only waiting to be lifted.
+	givenUp := !r.CordonedAt.IsZero() || r.Record.Pause != nil && !r.Past(r.Record.Pause.Until)
+	if node.OwnCordon(r.Node) && !inMaintenance(r.Pass) && !givenUp {
 		d.Stage = record.Acting
 		return resume(r, d, r.TimeToReady())
 	}
