@@ -17,7 +17,8 @@ var reboot = Kind{
 		if h.Work == nil || !h.Work.WillReboot() || Joining(h.Report, h.Record, h.Node) {
 			return false
 		}
-		d.Drain = &record.Drain{}
+		// No rollback takes back a reboot that was asked for in its own right.
+		d.Drain, d.Lasting = &record.Drain{}, d.Lasting || h.Work.RebootCause != plan.RebootForChange
 		switch h.Work.RebootCause {
 		case plan.RebootForToken:
 			h.try(d, TokenTrial(h.Spec.RebootToken))
