@@ -176,6 +176,17 @@ var fixedSequences = []struct {
 	{"a patch is verified though its record is lost", sequence{three, []step{
 		setPatchSet(breaksPatch), until(acting), deleteRecord(busy), restart(0), wait(30 * time.Minute), expectCount(1, "have rebooted", rebooted),
 	}}},
+	{"a drain that times out leaves an unfinished patch to ask again", sequence{two, []step{
+		setPatchSet(revertsPatch), until(verifying), loseSecret(5 * time.Minute), wait(5 * time.Minute), runPod(1, slowPod),
+		expectWithin(time.Minute, 1, "are being drained", says(v1.ReasonDraining)),
+		expectWithin(3*time.Minute, 1, "say DrainTimedOut, and are uncordoned", func(m *machine) bool { return says(v1.ReasonDrainTimedOut)(m) && m.markedAt.IsZero() }),
+	}}},
+	{"a reboot has the probe though the release that shared it is taken back", sequence{two, []step{
+		setProbe(goodProbe), reboot(1), setVersion(good), until(verifying), setMaxPods("100"),
+	}}},
+	{"a canary keeps its place while the rest of its revision is written in place", sequence{three, []step{
+		setCanaries(2, 0), setApproval(true), setTaint(corev1.TaintEffectNoExecute), setVersion(neverReady), setVersion(good), wait(10 * time.Minute), expectOn(2, good),
+	}}},
 	{"a suspended host still tells of its failed change", sequence{two, []step{
 		setVersion(neverReady), until(undoing), setSuspend(busy, true),
 		expectWithin(10*time.Minute, 1, "are suspended and name a failure", func(m *machine) bool {

@@ -21,8 +21,9 @@ func noteInstalled(p *pass.Pass) {
 		rec.Installed.Version, rec.Installed.Revision, rec.Installed.Essence = current.Version, current.Revision, essence
 	}
 
+	// The essence decides, so that a canary keeps its place while the rest is written.
 	switch installed, revision := rec.Installed, p.PoolRevision; {
-	case !p.UpToDate():
+	case !p.UpToDate() && (p.Desired == nil || plan.Essence(p.Desired) != installed.Essence):
 	case len(current.Held) > 0:
 		// A canary proves nothing of a service that it has not started.
 		installed.Begun = revision.ID
