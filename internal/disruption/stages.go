@@ -134,9 +134,12 @@ func IsWithdrawn(h *Host, d *record.Disruption) bool {
 }
 
 // Prove notes the trials of a disruption that has passed. That of a revision is
-// in record.Installed, which follows the machine.
+// in record.Installed, which follows the machine, and is only begun until that has reported.
 func Prove(rec *record.Host, d *record.Disruption, now time.Time) {
 	for _, trial := range d.Trials {
+		if trial.Kind == rollout.TrialRevision && rec.Installed != nil && rec.Installed.Essence != d.Essence {
+			rec.Installed.Begun = trial.ID
+		}
 		if trial.HasCanary() && trial.Kind != rollout.TrialRevision && (d.Rebooted || trial.Kind == rollout.TrialDefaults || trial.Kind == rollout.TrialMachine) {
 			rec.AddProof(rollout.Proof{Trial: trial, At: now})
 		}

@@ -155,7 +155,8 @@ type Installed struct {
 	At      time.Time `json:"at"`
 	// PoolRevision is what the generation has in common with the rest of its pool.
 	PoolRevision string `json:"poolRevision,omitempty"`
-	// Begun takes the place of PoolRevision while a service waits for the Node.
+	// Begun takes the place of PoolRevision while a service waits for the Node,
+	// or a machine that has passed its checks has yet to report what it runs.
 	Begun string `json:"begun,omitempty"`
 	// Unchecked means that the host joined on it, which takes no probe.
 	Unchecked bool `json:"unchecked,omitempty"`
