@@ -22,8 +22,23 @@ func AwaitCanaries(pool Pool, request Request, now time.Time) Decision {
 		if approval.Go() {
 			approval = awaitApproval(pool, request.Revision, trial)
 		}
+		if approval.Go() && !request.Host.Overrides {
+			if plain, needed := withoutOverrides(pool, trial, now); needed && !IsCanary(plain, request.Host, trial) {
+				return awaitProof(plain, request.Host.Version, trial, now)
+			}
+		}
 	}
 	return approval
+}
+
+// withoutOverrides is the pool in which one host that hides none of a revision
+// has to pass it. It is not needed once one has, as the canaries usually do.
+func withoutOverrides(pool Pool, trial Trial, now time.Time) (plain Pool, needed bool) {
+	soaked := func(m *Member) bool { return !m.Overrides && m.soaked(trial, pool.Rules, now) }
+	if trial.Kind != TrialRevision || !pool.Rules.HasCanary() || atLeast(1, pool.Others, soaked) {
+		return pool, false
+	}
+	return Pool{Rules: &Rules{CanaryCount: 1, Soak: pool.Rules.Soak}, Others: filter(pool.Others, func(m *Member) bool { return !m.Overrides })}, true
 }
 
 // awaitAll is for a trial that nobody is about to be a canary of.
@@ -42,10 +57,22 @@ func Proven(pool Pool, version, revision string, trial Trial, first bool, now ti
 		return d
 	}
 	tried := slices.ContainsFunc(pool.Others, func(m Member) bool { return m.started(trial) })
-	if (first || !tried) && !slices.ContainsFunc(pool.Others, func(m Member) bool { return m.Joined && m.Version == version && m.proof(trial) == nil }) {
+	lacks := func(m Member) bool { return m.lacks(version, trial) }
+	if (first || !tried) && !slices.ContainsFunc(pool.Others, lacks) {
 		return Decision{}
 	}
-	return awaitAll(pool, version, revision, trial, now)
+	d := awaitAll(pool, version, revision, trial, now)
+	if plain, needed := withoutOverrides(pool, trial, now); d.Go() && needed && slices.ContainsFunc(plain.Others, lacks) {
+		return awaitProof(plain, version, trial, now)
+	}
+	return d
+}
+
+// HasYetToUpgrade reports whether a revision is new to any of a pool's nodes, as opposed to one that they are joining on.
+func HasYetToUpgrade(pool Pool, version string, trial Trial) bool {
+	return slices.ContainsFunc(pool.Others, func(m Member) bool {
+		return m.lacks(version, trial) && (m.Changing || !slices.ContainsFunc(m.Trying, trial.Is))
+	})
 }
 
 // Tried is like Proven, for a patch. One that no node has begun or waits for has nothing to be tried against.
@@ -88,6 +115,15 @@ func (m Member) proof(trial Trial) *Proof {
 		return nil
 	}
 	return &m.Passed[i]
+}
+
+// lacks reports whether a node that is to run a release has yet to pass its revision.
+func (m Member) lacks(version string, trial Trial) bool {
+	return m.Joined && m.Version == version && m.proof(trial) == nil
+}
+
+func (m Member) soaked(trial Trial, rules *Rules, now time.Time) bool {
+	return m.started(trial) && m.proves(trial) && !now.Before(m.provenSince(trial).Add(rules.Soak))
 }
 
 func (m Member) started(trial Trial) bool {
@@ -146,10 +182,7 @@ func awaitProof(pool Pool, version string, trial Trial, now time.Time) Decision 
 	needed := len(canaries)
 	if needed == 0 {
 		needed = pool.Rules.canaryCount()
-		soaked := func(m *Member) bool {
-			return m.started(trial) && m.proves(trial) && !now.Before(m.provenSince(trial).Add(pool.Rules.Soak))
-		}
-		if atLeast(needed, pool.Others, soaked) {
+		if atLeast(needed, pool.Others, func(m *Member) bool { return m.soaked(trial, pool.Rules, now) }) {
 			return Decision{}
 		}
 		canaries = filter(pool.Others, func(m *Member) bool { return m.started(trial) })

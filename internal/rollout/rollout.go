@@ -24,6 +24,8 @@ type Member struct {
 	Revision string
 	// Labels are its Node's. They must not be changed.
 	Labels map[string]string
+	// Overrides is true if its own settings hide some of those that its pool's revision has.
+	Overrides bool
 	// Joined is true once its Node has been Ready.
 	Joined    bool
 	NodeReady bool

@@ -141,6 +141,33 @@ func TestDecisions(t *testing.T) {
 	}
 }
 
+func TestACanaryProvesNothingOfThePoolsSettingsThatItOverrides(t *testing.T) {
+	rules := parse(t, v1.Rollout{Canary: &v1.Canary{Hosts: json.RawMessage(`["a"]`), Soak: "10m"}})
+	overriding := func(m *Member) { m.Overrides = true }
+	canary, old := with(serving("a", newRevision, time.Hour), overriding), serving("b", oldRevision, time.Hour)
+	for name, tc := range map[string]struct {
+		overrides bool
+		other     Member
+		waits     bool
+	}{
+		"the first host without overrides goes": {false, old, false},
+		"the next waits for it":                 {false, with(old, func(m *Member) { m.Changing, m.Trying = true, []Trial{newRevision} }), true},
+		"and for its soak":                      {false, serving("b", newRevision, time.Minute), true},
+		"and then goes":                         {false, serving("b", newRevision, time.Hour), false},
+		"one with overrides waits for no other": {true, serving("b", newRevision, time.Minute), false},
+	} {
+		request := Request{Host: Member{Name: "me", Joined: true, NodeReady: true, Overrides: tc.overrides}, Trials: []Trial{newRevision}}
+		if got := AwaitCanaries(Pool{Rules: rules, Others: []Member{canary, tc.other}}, request, noon); got.Go() == tc.waits {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+	for proven, other := range map[bool]Member{false: old, true: with(old, overriding)} {
+		if got := Proven(Pool{Rules: rules, Others: []Member{canary, other}}, "", "", newRevision, false, noon); got.Go() != proven {
+			t.Errorf("beside %+v: got %+v", other, got)
+		}
+	}
+}
+
 func TestFailuresHaltTheirTrial(t *testing.T) {
 	on := func(node string, trial Trial) Failure { return Failure{Trial: trial, Host: node, Node: node} }
 	for name, tc := range map[string]struct {
