@@ -187,6 +187,16 @@ var fixedSequences = []struct {
 	{"a canary keeps its place while the rest of its revision is written in place", sequence{three, []step{
 		setCanaries(2, 0), setApproval(true), setTaint(corev1.TaintEffectNoExecute), setVersion(neverReady), setVersion(good), wait(10 * time.Minute), expectOn(2, good),
 	}}},
+	{"a canary that passes before a new operator has logged in keeps its place", sequence{three, []step{
+		setCanaries(1, 0), setApproval(true), setVersion(good), until(verifying), restart(0), wait(5 * time.Minute), expectOn(1, good),
+	}}},
+	{"a host waits for the canary in a pool that has no good revision", sequence{setup{hosts: 3, spare: 1}, []step{
+		setCanaries(1, 0), setApproval(true), setVersion(good), until(verifying), losePoolRecord(), wait(time.Minute), apply(4), wait(5 * time.Minute), expectOn(1, good),
+	}}},
+	{"a revision that has halted its pool is no longer one to join on", sequence{setup{hosts: 3, spare: 1}, []step{
+		setCanaries(1, time.Minute), setVersion(good), expectUpgraded(1), expectWithin(5*time.Minute, 1, "are drained", says(v1.ReasonDraining)),
+		setProbe(badProbe), until(stalled), setPaused(true), setVersion(alsoGood), wait(time.Minute), apply(4), wait(5 * time.Minute), expectOn(3, installed),
+	}}},
 	{"a suspended host still tells of its failed change", sequence{two, []step{
 		setVersion(neverReady), until(undoing), setSuspend(busy, true),
 		expectWithin(10*time.Minute, 1, "are suspended and name a failure", func(m *machine) bool {

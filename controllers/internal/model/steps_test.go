@@ -458,6 +458,14 @@ func (m *machine) deleteRecord() {
 	}
 }
 
+// losePoolRecord leaves the operator no time to write it again.
+func losePoolRecord() step {
+	return newStep(func(w *world) {
+		w.remove(find[corev1.ConfigMap](w, namespace, "winhost-pool-"+poolName))
+		restart(0).do(w)
+	}, "the pool's record is lost while the operator restarts")
+}
+
 func damageRecord(t target) step {
 	return onMachine(t, func(m *machine) {
 		if record := m.record(); record != nil && !m.renaming() {

@@ -70,12 +70,16 @@ func AwaitJoin(p *pass.Pass, unproven bool) outcome.Outcome {
 	if err := errors.Join(err, storedErr); err != nil {
 		return outcome.OrFail(err)
 	}
-	decision := rollout.Halt(pool, p.PoolRevision)
+	decision, version := rollout.Halt(pool, p.PoolRevision), spec.ReleaseName(p.Spec.Version)
+	if len(stored.Good) == 0 && p.Rules.HasCanary() && ownRevision(p) != "" {
+		// A pool has to start somewhere, but not ahead of the canary among nodes that it has.
+		unproven = rollout.HasYetToUpgrade(pool, version, p.PoolRevision)
+	}
 	if decision.Go() && unproven {
 		request := rollout.Request{Host: Self(p), Trials: []rollout.Trial{p.PoolRevision}, Change: rollout.Change{Revision: p.Revision}}
 		decision = rollout.AwaitCanaries(pool, request, p.Now)
 	}
-	if version := spec.ReleaseName(p.Spec.Version); decision.Go() && len(p.Rules.After) > 0 && !stored.HasRun(version) {
+	if decision.Go() && len(p.Rules.After) > 0 && !stored.HasRun(version) {
 		decision = disruption.AwaitEarlier(pool, stored, version, p.Now)
 	}
 	if decision.Go() {

@@ -171,6 +171,11 @@ func CountFailure(p *pass.Pass, d *record.Disruption, lost bool) outcome.Outcome
 			addFailure(p, stored, failure)
 		}
 		after = halt()
+		// The failures go when the pool moves on, and no host must join on their revision then.
+		stored.Good = slices.DeleteFunc(stored.Good, func(good record.Good) bool {
+			trial := rollout.Trial{Kind: rollout.TrialRevision, ID: good.Revision}
+			return !lost && !rollout.Halt(rollout.Pool{Rules: &p.Rules, Failures: record.PoolFailures(stored, nil)}, trial).Go()
+		})
 	})
 	if p.Pool != nil && before.Go() && !after.Go() {
 		env.Emit(p.Events, p.Pool, true, after.Reason, after.Why)
