@@ -34,7 +34,7 @@ var mutants = []struct {
 	{4, "a percentage is of joined nodes", "internal/rollout/budget.go", "scaled(limit, joined)", "scaled(limit, calm+len(members)+1)"},
 	{5, "failures halt a pool", "internal/rollout/trial.go", "if halted || len(hosts) > pool.Rules.MaxFailures {", "if halted && len(hosts) == 0 {"},
 	{5, "a join gets the last good revision", hostPackage + "references/lastgood.go", "if !p.ForJoin || p.Pool == nil {", "if p.Record != nil {"},
-	{6, "a new client CA restarts nothing", "internal/plan/desired.go", "{Path: in.configPath(clientCAFile), Content: in.sealedClientCA()}", "wholeFile(in.configPath(clientCAFile), in.sealedClientCA())"},
+	{6, "a new client CA restarts nothing", "internal/plan/kubelet.go", `"clientCAFile": in.configPath(clientCAFile)`, `"clientCAFile": in.configPath(protocol.Digest([]byte(in.Cluster.ClientCA)))`},
 	{7, "records are written against their version", "internal/cluster/record/configmap.go", "ResourceVersion: e.version, ", ""},
 	{7, "a call checks the lease", hostPackage + "machine/caller.go", "return c.env.Leading()", "return nil"},
 	{8, "absence is credited", hostPackage + "driver/deadline.go", "r.Presence.Away(last, r.Now, usual)", "time.Duration(0)"},
