@@ -72,6 +72,8 @@ func assemble(o *operator) ([]*controller, error) {
 // recordName is the ConfigMap that a person would delete or damage.
 func recordName(hostName string) string { return record.KindHost.Name(hostName) }
 
+var poolRecordName = record.KindPool.Name(record.PoolName(poolName))
+
 type facts struct{ world *world }
 
 func (f facts) Cluster(context.Context) (plan.Cluster, error) {

@@ -461,7 +461,7 @@ func (m *machine) deleteRecord() {
 // losePoolRecord leaves the operator no time to write it again.
 func losePoolRecord() step {
 	return newStep(func(w *world) {
-		w.remove(find[corev1.ConfigMap](w, namespace, "winhost-pool-"+poolName))
+		w.remove(find[corev1.ConfigMap](w, namespace, poolRecordName))
 		restart(0).do(w)
 	}, "the pool's record is lost while the operator restarts")
 }

@@ -52,23 +52,27 @@ func TestAHostsRequestIsSubmittedAndApprovedOnce(t *testing.T) {
 }
 
 func TestADeniedOrReplacedRequestIsNotApproved(t *testing.T) {
-	for words, change := range map[string]func(*signingRequest){
-		"not this machine's": func(r *signingRequest) { r.Spec.Request = []byte(hostRequest()) },
-		"is not this":        func(r *signingRequest) { r.Spec.SignerName = certificatesv1.KubeAPIServerClientSignerName },
-		"machine's; delete":  func(r *signingRequest) { r.Spec.Usages = append(r.Spec.Usages, certificatesv1.UsageServerAuth) },
-		"Denied (policy)": func(r *signingRequest) {
+	const foreign = "not this machine's"
+	for _, c := range []struct {
+		words  string
+		change func(*signingRequest)
+	}{
+		{foreign, func(r *signingRequest) { r.Spec.Request = []byte(hostRequest()) }},
+		{foreign, func(r *signingRequest) { r.Spec.SignerName = certificatesv1.KubeAPIServerClientSignerName }},
+		{foreign, func(r *signingRequest) { r.Spec.Usages = append(r.Spec.Usages, certificatesv1.UsageServerAuth) }},
+		{"Denied (policy)", func(r *signingRequest) {
 			r.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{Type: certificatesv1.CertificateDenied, Message: "policy"}}
-		},
+		}},
 	} {
 		client, pem := fake.NewSimpleClientset(), hostRequest()
 		name := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, "win-1", pem)).Name
 		stored := must(client.CertificatesV1().CertificateSigningRequests().Get(t.Context(), name, metav1.GetOptions{}))
 		stored.Status.Conditions = nil
-		change(stored)
+		c.change(stored)
 		client = fake.NewSimpleClientset(stored)
 		got := must(csr.RequestCertificate(t.Context(), client, emptyCache{}, hostKey, "win-1", pem))
-		if !strings.Contains(got.Refusal, words) || slices.ContainsFunc(client.Actions(), func(a clienttesting.Action) bool { return a.GetVerb() == "update" }) {
-			t.Errorf("got %+v after %v, want %q and no approval", got, client.Actions(), words)
+		if !strings.Contains(got.Refusal, c.words) || slices.ContainsFunc(client.Actions(), func(a clienttesting.Action) bool { return a.GetVerb() == "update" }) {
+			t.Errorf("got %+v after %v, want %q and no approval", got, client.Actions(), c.words)
 		}
 	}
 }
