@@ -263,20 +263,44 @@ func TestTheKubeletStartsOnlyOnceTheRuntimeAnswers(t *testing.T) {
 
 // Windows starts a service that has crashed as soon as it is enabled, if its recovery is due.
 func TestNoKubeletCanStartInTheSecondInWhichTheLastStopped(t *testing.T) {
-	onNode(t, func(m *machine) {
-		m.succeed(m.staging(newKubelet))
-		var enabled time.Time
-		m.SetHook(func(op windows.Operation) error {
-			if op.Op == windows.OpConfigureService && op.Target == kubelet {
-				enabled = time.Now()
-			}
-			return nil
+	deleteService := func(m *machine) { m.ok(m.sim.SetFault(simhost.FaultServiceDeleted)) }
+	for name, c := range map[string]struct {
+		before    func(*machine)
+		to        *release
+		heartbeat bool
+	}{
+		"an upgrade":                            {func(*machine) {}, newKubelet, true},
+		"its service was deleted":               {deleteService, first, true},
+		"that, and its report is not known yet": {deleteService, first, false},
+		"the state file was deleted too": {func(m *machine) {
+			deleteService(m)
+			m.ok(m.RemoveAll(layout.State()), m.RemoveAll(extraFile))
+		}, first, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNode(t, func(m *machine) {
+				m.succeed(m.staging(c.to))
+				m.Configure(func(s *windows.Settings) { s.Speed = 1000 })
+				time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+				ran, request := time.Now(), activation(c.to, true)
+				if c.heartbeat {
+					request.Heartbeat = ran
+				}
+				c.before(m)
+				var enabled time.Time
+				m.SetHook(func(op windows.Operation) error {
+					if (op.Op == windows.OpConfigureService || op.Op == windows.OpCreateService) && op.Target == kubelet {
+						enabled = time.Now()
+					}
+					return nil
+				})
+				stopped := m.succeed(request).Report.State.KubeletDownAt
+				if stopped.Before(ran) || enabled.Unix() <= stopped.Unix() {
+					t.Errorf("the kubelet ran at %s, is said to have stopped at %s, and was enabled at %s", ran, stopped, enabled)
+				}
+			})
 		})
-		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
-		if stopped := m.succeed(activation(newKubelet, true)).Report.State.KubeletDownAt; enabled.Unix() <= stopped.Unix() {
-			t.Errorf("the kubelet stopped at %s, and was enabled at %s", stopped, enabled)
-		}
-	})
+	}
 }
 
 func TestASwitchStaysUnverifiedUntilTheOperatorSaysOtherwise(t *testing.T) {

@@ -47,8 +47,10 @@ func (c *call) stop(name string) error {
 // Heartbeats are in whole seconds, so a report from this one could be either
 // process's, and the next is minutes away.
 func (c *call) noteKubeletDown(existed bool) error {
+	// A service that is gone may have been deleted a moment ago, just after its report.
+	neverRan := !existed && c.state.KubeletDownAt.IsZero() && c.heartbeat.IsZero()
 	c.state.KubeletDownAt, c.state.LastHeartbeat = c.System.Now(), c.heartbeat
-	if !existed {
+	if neverRan {
 		// Nothing has reported in this second.
 		c.state.KubeletDownAt = c.state.KubeletDownAt.Add(-time.Second)
 	}
