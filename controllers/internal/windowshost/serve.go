@@ -162,10 +162,18 @@ func observe(p *pass.Pass, reason v1.Reason, why string) outcome.Outcome {
 	node.Follow(followed, &p.Spec.Node, rec.Node.Managed)
 	if !p.UpToDate() || p.PatchPending() || !equality.Semantic.DeepEqual(followed, p.Node) {
 		o := outcome.AtServing.With(outcome.Ready, reason, "node %s is Ready on release %s, and any change waits while %s", p.Node.Name, rec.Installed.Version, why)
-		if failed := cmp.Or(rec.Failed, rec.FailedPatch); failed != nil && (failed == rec.Failed || failed.Version == spec.ObjectName(p.Spec.PatchSet)) {
+		if failed := lastFailure(p); failed != nil {
 			o.Message += ". The last one that was tried here failed: " + outcome.Cause(failed.Cause)
 		}
 		return o
 	}
 	return outcome.AtServing.With(outcome.Ready, v1.ReasonSucceeded, "node %s is Ready on release %s, and is left alone while %s", p.Node.Name, rec.Installed.Version, why)
+}
+
+// lastFailure leaves out that of a patch set which the spec no longer names.
+func lastFailure(p *pass.Pass) *record.Failed {
+	if patch := p.Record.FailedPatch; patch != nil && patch.Version == spec.ObjectName(p.Spec.PatchSet) {
+		return cmp.Or(p.Record.Failed, patch)
+	}
+	return p.Record.Failed
 }

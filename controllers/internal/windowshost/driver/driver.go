@@ -124,7 +124,7 @@ func request(r *run) outcome.Outcome {
 	}
 	if pause := r.Record.Pause; pause != nil && cmp.Or(pause.For, disruption.Identity(want)) == disruption.Identity(want) {
 		// A node that could not be put back after one attempt gets no other by itself.
-		if owed := r.Record.Owed; !r.Past(pause.Until) || owed != nil && owed.Failure != "" && r.Record.Unverified == nil && want.Urgency != rollout.Recovery {
+		if owed := r.Record.Owed; r.SitsOut() || owed != nil && owed.Failure != "" && r.Record.Unverified == nil && want.Urgency != rollout.Recovery {
 			return paused(pause)
 		}
 	}

@@ -75,7 +75,7 @@ func recoverPatch(r *run, patch *protocol.PatchState) outcome.Outcome {
 		d.Trials = []rollout.Trial{disruption.PatchTrial(patch.ID)}
 	}
 	// The cordon of a drain that was given up is only waiting to be lifted.
-	givenUp := !r.CordonedAt.IsZero() || r.Record.Pause != nil && !r.Past(r.Record.Pause.Until)
+	givenUp := !r.CordonedAt.IsZero() || r.SitsOut()
 	if node.OwnCordon(r.Node) && !inMaintenance(r.Pass) && !givenUp {
 		d.Stage = record.Acting
 		return resume(r, d, r.TimeToReady())
@@ -120,8 +120,8 @@ func assignTrial(p *pass.Pass) {
 
 // recoverAdoption never leaves a machine between two installers.
 func recoverAdoption(r *run) outcome.Outcome {
-	if pause := r.Record.Pause; pause != nil && !r.Past(pause.Until) {
-		return paused(pause)
+	if r.SitsOut() {
+		return paused(r.Record.Pause)
 	}
 	installed := r.Report().State.Installed()
 	d := switchTo(installed.OrEmpty(), record.Adopting)

@@ -163,18 +163,17 @@ func CountFailure(p *pass.Pass, d *record.Disruption, lost bool) outcome.Outcome
 	}
 	var before, after rollout.Decision
 	o := update(p, func(stored *record.Pool) {
-		halt := func() rollout.Decision {
-			return rollout.Halt(rollout.Pool{Rules: &p.Rules, Failures: record.PoolFailures(stored, nil)}, disruption.Blamed(d)...)
+		halt := func(trials ...rollout.Trial) rollout.Decision {
+			return rollout.Halt(rollout.Pool{Rules: &p.Rules, Failures: record.PoolFailures(stored, nil)}, trials...)
 		}
-		before = halt()
+		before = halt(disruption.Blamed(d)...)
 		for _, failure := range failures {
 			addFailure(p, stored, failure)
 		}
-		after = halt()
+		after = halt(disruption.Blamed(d)...)
 		// The failures go when the pool moves on, and no host must join on their revision then.
 		stored.Good = slices.DeleteFunc(stored.Good, func(good record.Good) bool {
-			trial := rollout.Trial{Kind: rollout.TrialRevision, ID: good.Revision}
-			return !lost && !rollout.Halt(rollout.Pool{Rules: &p.Rules, Failures: record.PoolFailures(stored, nil)}, trial).Go()
+			return !lost && !halt(rollout.Trial{Kind: rollout.TrialRevision, ID: good.Revision}).Go()
 		})
 	})
 	if p.Pool != nil && before.Go() && !after.Go() {

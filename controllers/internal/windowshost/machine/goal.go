@@ -116,7 +116,7 @@ func needsRepairFirst(p *pass.Pass, current *protocol.Generation) bool {
 	rec := p.Record
 	// Between two tries of a repair that fails, a new revision has its chance.
 	failed := rec.Unverified.Is(record.CauseFailed) && rec.Unverified.Change.Has(record.Repairing)
-	yields := failed && (rec.Disruption.Has(record.Upgrading) || rec.Pause != nil && !p.Past(rec.Pause.Until))
+	yields := failed && (rec.Disruption.Has(record.Upgrading) || p.SitsOut())
 	if yields || p.Session.RepairFailed || rec.Reboot != nil && rec.Unverified == nil {
 		return false
 	}

@@ -177,6 +177,9 @@ func (p *Pass) Past(deadline time.Time) bool {
 	return !p.Now.Before(deadline)
 }
 
+// SitsOut reports whether the pause after a change that was given up is still running.
+func (p *Pass) SitsOut() bool { return p.Record.Pause != nil && !p.Past(p.Record.Pause.Until) }
+
 // Event tells of something ordinary that happened to the host.
 func (p *Pass) Event(reason v1.Reason, message string) {
 	env.Emit(p.Events, p.Host, false, reason, message)
