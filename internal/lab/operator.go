@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	stopGrace      = 5 * time.Second
+	// stopGrace is what the operator's pod has after SIGTERM.
+	stopGrace      = time.Minute
 	firstRestart   = 100 * time.Millisecond
 	longestRestart = 5 * time.Second
 

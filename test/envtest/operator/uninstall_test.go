@@ -1,16 +1,21 @@
 package operator
 
 import (
+	"crypto/tls"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/internal/lab"
@@ -71,8 +76,11 @@ func moveBetweenNamespaces(s *scene.Scene) {
 	pod := hosts[0].Pod(func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/operator"} })
 	s.Must(s.Client.Delete(s.Ctx, namespace(s.Namespace)))
 	scene.Equal(s, "released before the exit", released(), false)
+	holdIdleConnection(s)
 	s.Operator.Stop()
-	scene.Equal(s, "released at the exit", released(), true)
+	if !released() {
+		s.T.Fatal("the finalizers were not released at the exit")
+	}
 	scene.Patch(s, pod, func(pod *corev1.Pod) { pod.Finalizers = nil })
 	moveTo("third")
 
@@ -98,6 +106,22 @@ func moveBetweenNamespaces(s *scene.Scene) {
 		h.CheckUndisturbed()
 	}
 	scene.Equal(s, "UID", hosts[0].Node().UID, uid)
+}
+
+// holdIdleConnection delays the operator's exit by 5 s, for which Go's server
+// waits for a first request. The API server leaves such connections to a webhook.
+func holdIdleConnection(s *scene.Scene) {
+	var webhooks admissionv1.ValidatingWebhookConfiguration
+	s.Must(s.Client.Get(s.Ctx, client.ObjectKey{Name: "winhost"}, &webhooks))
+	target := webhooks.Webhooks[0].ClientConfig
+	address, err := url.Parse(*target.URL)
+	s.Must(err)
+	roots, err := cert.NewPoolFromBytes(target.CABundle)
+	s.Must(err)
+	dialer := tls.Dialer{Config: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}
+	conn, err := dialer.DialContext(s.Ctx, "tcp", address.Host)
+	s.Must(err)
+	s.T.Cleanup(func() { _ = conn.Close() })
 }
 
 // runDocumentedCommand releases a namespace's finalizers as the manual says to.
