@@ -25,7 +25,9 @@ func Member(h *v1.WindowsHost, pool *v1.WindowsHostPool, set *v1.WindowsPatchSet
 	if n != nil {
 		m.Labels = n.Labels
 	}
-	m.Overrides = pool != nil && spec.Overrides(&h.Spec, &pool.Spec)
+	if pool != nil {
+		m.Overrides = spec.Overrides(&h.Spec, &pool.Spec)
+	}
 	if rec == nil || rec.Node == nil {
 		// Its record is lost, or cannot be read. A status can only make others wait.
 		m.Joined, rec = h.Status.NodeName != "", &record.Host{}

@@ -22,23 +22,13 @@ func AwaitCanaries(pool Pool, request Request, now time.Time) Decision {
 		if approval.Go() {
 			approval = awaitApproval(pool, request.Revision, trial)
 		}
-		if approval.Go() && !request.Host.Overrides {
-			if plain, needed := withoutOverrides(pool, trial, now); needed && !IsCanary(plain, request.Host, trial) {
-				return awaitProof(plain, request.Host.Version, trial, now)
+		if approval.Go() && !settingsProven(pool, request.Host, trial, now) {
+			if rest := withUnprovenSettings(pool, trial, now); !IsCanary(rest, request.Host, trial) {
+				return awaitProof(rest, request.Host.Version, trial, now)
 			}
 		}
 	}
 	return approval
-}
-
-// withoutOverrides is the pool in which one host that hides none of a revision
-// has to pass it. It is not needed once one has, as the canaries usually do.
-func withoutOverrides(pool Pool, trial Trial, now time.Time) (plain Pool, needed bool) {
-	soaked := func(m *Member) bool { return !m.Overrides && m.soaked(trial, pool.Rules, now) }
-	if trial.Kind != TrialRevision || !pool.Rules.HasCanary() || atLeast(1, pool.Others, soaked) {
-		return pool, false
-	}
-	return Pool{Rules: &Rules{CanaryCount: 1, Soak: pool.Rules.Soak}, Others: filter(pool.Others, func(m *Member) bool { return !m.Overrides })}, true
 }
 
 // awaitAll is for a trial that nobody is about to be a canary of.
@@ -62,8 +52,10 @@ func Proven(pool Pool, version, revision string, trial Trial, first bool, now ti
 		return Decision{}
 	}
 	d := awaitAll(pool, version, revision, trial, now)
-	if plain, needed := withoutOverrides(pool, trial, now); d.Go() && needed && slices.ContainsFunc(plain.Others, lacks) {
-		return awaitProof(plain, version, trial, now)
+	if d.Go() && !settingsProven(pool, Member{}, trial, now) {
+		if rest := withUnprovenSettings(pool, trial, now); slices.ContainsFunc(rest.Others, lacks) {
+			return awaitProof(rest, version, trial, now)
+		}
 	}
 	return d
 }

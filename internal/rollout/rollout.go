@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	v1 "github.com/winhost-dev/winhost/api/v1"
 )
 
@@ -24,8 +26,8 @@ type Member struct {
 	Revision string
 	// Labels are its Node's. They must not be changed.
 	Labels map[string]string
-	// Overrides is true if its own settings hide some of those that its pool's revision has.
-	Overrides bool
+	// Overrides are the settings of its pool's revision that its own hide.
+	Overrides sets.Set[string]
 	// Joined is true once its Node has been Ready.
 	Joined    bool
 	NodeReady bool

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
@@ -143,26 +144,38 @@ func TestDecisions(t *testing.T) {
 
 func TestACanaryProvesNothingOfThePoolsSettingsThatItOverrides(t *testing.T) {
 	rules := parse(t, v1.Rollout{Canary: &v1.Canary{Hosts: json.RawMessage(`["a"]`), Soak: "10m"}})
-	overriding := func(m *Member) { m.Overrides = true }
-	canary, old := with(serving("a", newRevision, time.Hour), overriding), serving("b", oldRevision, time.Hour)
+	overriding := func(m Member, settings ...string) Member {
+		m.Overrides = sets.New(settings...)
+		return m
+	}
+	canary, old := overriding(serving("a", newRevision, time.Hour), "x"), serving("b", oldRevision, time.Hour)
+	changing := with(old, func(m *Member) { m.Changing, m.Trying = true, []Trial{newRevision} })
+	soaking, soaked := serving("b", newRevision, time.Minute), serving("b", newRevision, time.Hour)
 	for name, tc := range map[string]struct {
-		overrides bool
+		overrides []string
 		other     Member
 		waits     bool
 	}{
-		"the first host without overrides goes": {false, old, false},
-		"the next waits for it":                 {false, with(old, func(m *Member) { m.Changing, m.Trying = true, []Trial{newRevision} }), true},
-		"and for its soak":                      {false, serving("b", newRevision, time.Minute), true},
-		"and then goes":                         {false, serving("b", newRevision, time.Hour), false},
-		"one with overrides waits for no other": {true, serving("b", newRevision, time.Minute), false},
+		"the first host without overrides goes":     {nil, old, false},
+		"the next waits for it":                     {nil, changing, true},
+		"and for its soak":                          {nil, soaking, true},
+		"and then goes":                             {nil, soaked, false},
+		"one like the canary waits for no other":    {[]string{"x"}, soaking, false},
+		"nor does one that overrides more":          {[]string{"x", "y"}, soaking, false},
+		"nor is one like the canary waited for":     {nil, overriding(changing, "x"), false},
+		"the first that overrides another goes":     {[]string{"y"}, overriding(old, "y"), false},
+		"the next like it waits":                    {[]string{"y"}, overriding(changing, "y"), true},
+		"and then goes too":                         {[]string{"y"}, overriding(soaked, "y"), false},
+		"one that overrides a third waits its turn": {[]string{"z"}, overriding(soaking, "y"), true},
+		"and is then the first of its kind":         {[]string{"z"}, overriding(soaked, "y"), false},
 	} {
-		request := Request{Host: Member{Name: "me", Joined: true, NodeReady: true, Overrides: tc.overrides}, Trials: []Trial{newRevision}}
+		request := Request{Host: overriding(Member{Name: "me", Joined: true, NodeReady: true}, tc.overrides...), Trials: []Trial{newRevision}}
 		if got := AwaitCanaries(Pool{Rules: rules, Others: []Member{canary, tc.other}}, request, noon); got.Go() == tc.waits {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	for proven, other := range map[bool]Member{false: old, true: with(old, overriding)} {
-		if got := Proven(Pool{Rules: rules, Others: []Member{canary, other}}, "", "", newRevision, false, noon); got.Go() != proven {
+	for _, other := range []Member{old, overriding(old, "y"), overriding(old, "x")} {
+		if got := Proven(Pool{Rules: rules, Others: []Member{canary, other}}, "", "", newRevision, false, noon); got.Go() != other.Overrides.Has("x") {
 			t.Errorf("beside %+v: got %+v", other, got)
 		}
 	}
