@@ -53,6 +53,9 @@ func End(p *pass.Pass, d *record.Disruption, result record.Result) {
 	if e.End, e.Result = p.Now.UTC(), result; result != record.Succeeded {
 		e.Cause = clip(d.Origin.Cause)
 	}
+	if result == record.RolledBack && e.Cause == "" {
+		e.Cause = "it was withdrawn before its checks were over"
+	}
 	if !d.Has(record.Removing) {
 		e.To.Build = build(p)
 	}
