@@ -70,6 +70,11 @@ func halted(then step) sequence {
 	}}
 }
 
+// expeditedEarly expedites a host that cannot ask for a slot yet, in a pool whose window is closed.
+func expeditedEarly(hold step, then ...step) sequence {
+	return sequence{two, append([]step{setWindow(8 * time.Hour), hold, setVersion(good), wait(time.Second), expedite(1), wait(time.Second)}, then...)}
+}
+
 var two, three = setup{hosts: 2}, setup{hosts: 3}
 
 // fixedSequences are ways in which a rollout has gone wrong.
@@ -202,6 +207,19 @@ var fixedSequences = []struct {
 		expectWithin(10*time.Minute, 1, "are suspended and name a failure", func(m *machine) bool {
 			return says(v1.ReasonSuspended)(m) && strings.Contains(condition(m.object(), v1.ConditionReady).Message, "failed: the node was not Ready")
 		}),
+	}}},
+	{"an expedite waits for its host's files", expeditedEarly(refuseSSH(1, time.Minute), expectUpgraded(1))},
+	{"an expedite lapses with its release before the files are there", expeditedEarly(refuseSSH(1, time.Minute),
+		setVersion(alsoGood), wait(10*time.Minute), expectOn(2, installed))},
+	{"an expedite lapses with its release on a suspended host", expeditedEarly(setSuspend(1, true),
+		setVersion(alsoGood), wait(time.Second), setSuspend(1, false), wait(10*time.Minute), expectOn(2, installed))},
+	{"an expedite is not for a later patch set", expeditedEarly(refuseSSH(1, time.Minute),
+		setPatchSet(goodPatch), wait(20*time.Minute), expectCount(0, "have rebooted", rebooted))},
+	{"an expedite is not for a later reboot", expeditedEarly(refuseSSH(1, time.Minute),
+		reboot(every), wait(20*time.Minute), expectCount(0, "have rebooted", rebooted))},
+	{"history says why a switch that did not fail was rolled back", sequence{two, []step{
+		setVersion(neverReady), until(verifying), setVersion(good), expectUpgraded(2),
+		expectCount(1, "have a cause in their history", func(m *machine) bool { return strings.Contains(m.record().Data["record.json"], "withdrawn") }),
 	}}},
 	{"an approval is for one revision", sequence{three, []step{
 		setCanaries(1, 0), setApproval(true), setVersion(good), expectWithin(10*time.Minute, 2, "wait for approval", says(v1.ReasonWaitingForApproval)),

@@ -64,8 +64,10 @@ type Host struct {
 	ExpediteToken    string `json:"expediteToken,omitempty"`
 	RefreshToken     string `json:"refreshToken,omitempty"`
 	PoolRefreshToken string `json:"poolRefreshToken,omitempty"`
-	// Expedited identifies the change that was pending when a new expedite token came.
-	Expedited string `json:"expedited,omitempty"`
+	// ExpeditedRevision identifies what the spec asked for when a new expedite token
+	// came, and Expedited the disruption for which the host then wanted a slot.
+	ExpeditedRevision string `json:"expeditedRevision,omitempty"`
+	Expedited         string `json:"expedited,omitempty"`
 
 	// Deconfigured means that a removal needs nothing more of the machine.
 	Deconfigured bool `json:"deconfigured,omitempty"`

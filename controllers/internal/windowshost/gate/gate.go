@@ -3,9 +3,6 @@
 package gate
 
 import (
-	"cmp"
-	"strings"
-
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
@@ -90,26 +87,4 @@ func Confirm(p *pass.Pass, d *record.Disruption) (bool, error) {
 	defer p.Grants.Unlock()
 	pool, err := poolOf(p)
 	return rollout.Decide(pool, disruption.Request(d, self, p.Revision), p.Now).Go(), err
-}
-
-// expedite ties a new token to the change that is pending when it comes, so
-// that a later change does not get past the canary on it.
-func expedite(p *pass.Pass, want *record.Disruption) {
-	if want.Urgency != rollout.Ordinary || !disruption.IsNew(p.Host, v1.AnnotationExpediteAt, p.Record.ExpediteToken) {
-		return
-	}
-	token, change := p.Host.Annotations[v1.AnnotationExpediteAt], " for "+disruption.Identity(want)
-	if !strings.HasPrefix(p.Record.Expedited, token+" for ") {
-		p.Record.Expedited = token + change
-	}
-	if p.Record.Expedited == token+change {
-		want.Urgency = rollout.Expedited
-	} else {
-		SpendExpedite(p)
-	}
-}
-
-// SpendExpedite has the present expedite token count as used.
-func SpendExpedite(p *pass.Pass) {
-	p.Record.ExpediteToken, p.Record.Expedited = cmp.Or(p.Host.Annotations[v1.AnnotationExpediteAt], p.Record.ExpediteToken), ""
 }

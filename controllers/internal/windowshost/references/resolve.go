@@ -36,7 +36,8 @@ func Resolve(p *pass.Pass) outcome.Outcome {
 		return o
 	}
 	p.ForJoin = joins(p)
-	p.NoRelease = p.Run(resolveSettings, SpecProblem, refuseDuplicate, requireCluster, resolveRevision, gate.FollowRevision, resolvePatchSet, nameRevision, chooseLastGood)
+	p.NoRelease = p.Run(resolveSettings, SpecProblem, refuseDuplicate, requireCluster, resolveRevision, gate.FollowRevision, resolvePatchSet, nameRevision,
+		gate.FollowExpedite, chooseLastGood)
 	if claim := p.Record.Node; claim != nil && !p.NoRelease.Stops() {
 		p.NoRelease = PlanFor(p, claim)
 	}
