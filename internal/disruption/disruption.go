@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/winhost-dev/winhost/api/v1"
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
@@ -47,6 +48,8 @@ type Host struct {
 	PoolRevision rollout.Trial
 	// Refreshing means that someone has asked for this winhost's defaults.
 	Refreshing bool
+	// Overrides are the settings of PoolRevision that its own hide.
+	Overrides sets.Set[string]
 }
 
 // Machine is what a kind can have done. Each method proceeds when there is

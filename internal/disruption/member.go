@@ -25,9 +25,7 @@ func Member(h *v1.WindowsHost, pool *v1.WindowsHostPool, set *v1.WindowsPatchSet
 	if n != nil {
 		m.Labels = n.Labels
 	}
-	if pool != nil {
-		m.Overrides = spec.Overrides(&h.Spec, &pool.Spec)
-	}
+	m.Overrides = spec.Overrides(&h.Spec, pool)
 	if rec == nil || rec.Node == nil {
 		// Its record is lost, or cannot be read. A status can only make others wait.
 		m.Joined, rec = h.Status.NodeName != "", &record.Host{}
@@ -53,7 +51,9 @@ func Member(h *v1.WindowsHost, pool *v1.WindowsHostPool, set *v1.WindowsPatchSet
 		if m.Runs = installed.Version; installed.Begun != "" {
 			m.Trying = append(m.Trying, rollout.Trial{Kind: rollout.TrialRevision, ID: installed.Begun})
 		}
-		m.Passed = append(m.Passed, rollout.Proof{Trial: installed.Trial(), At: installed.At, Untried: installed.Untried || installed.Unchecked})
+		if !dropsOverride(installed, m.Overrides) {
+			m.Passed = append(m.Passed, rollout.Proof{Trial: installed.Trial(), At: installed.At, Untried: installed.Untried || installed.Unchecked})
+		}
 	}
 
 	if h.Spec.RebootToken != "" && rec.Installed != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winhost-dev/winhost/internal/agent/protocol"
 	"github.com/winhost-dev/winhost/internal/cluster/node"
@@ -46,7 +47,7 @@ func GoingBack(report *protocol.Report, rec *record.Host, n *corev1.Node, goal *
 func (h *Host) upgradeTrial() rollout.Trial {
 	installed, own := h.Record.Installed, &h.Spec.Node
 	switch {
-	case installed == nil || installed.Untried || !h.PoolRevision.Is(installed.Trial()):
+	case installed == nil || installed.Untried || dropsOverride(installed, h.Overrides) || !h.PoolRevision.Is(installed.Trial()):
 		return h.PoolRevision
 	case h.Refreshing:
 		return rollout.Trial{Kind: rollout.TrialDefaults, ID: h.PoolRevision.ID}
@@ -55,6 +56,12 @@ func (h *Host) upgradeTrial() rollout.Trial {
 	machine := spec.Registry(&h.Spec.Machine)
 	settings, _ := json.Marshal([]any{h.PoolRevision.ID, own.KubeletConfig, own.SandboxImage, own.Features, own.IP, own.ProviderID, machine, h.Spec.Machine.Scripts}) // The API server has parsed them.
 	return rollout.Trial{Kind: rollout.TrialSettings, ID: protocol.Digest(settings)[:16]}
+}
+
+// dropsOverride reports whether a host is to take one of its pool's settings
+// that it has not run, so that it has yet to try the pool's revision.
+func dropsOverride(installed *record.Installed, overrides sets.Set[string]) bool {
+	return !overrides.HasAll(installed.Overrides...)
 }
 
 // goalWithdrawn is not true merely because the spec cannot be read. An edit that

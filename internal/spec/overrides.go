@@ -14,9 +14,12 @@ import (
 )
 
 // Overrides names the settings in a pool's revision that a host lacks, for
-// having its own. effective has the pool's defaults filled in.
-func Overrides(effective *v1.WindowsHostSpec, pool *v1.WindowsHostPoolSpec) sets.Set[string] {
-	node, machine := &pool.Defaults.Node, &pool.Defaults.Machine
+// having its own. effective has the pool's defaults filled in. pool may be nil.
+func Overrides(effective *v1.WindowsHostSpec, pool *v1.WindowsHostPool) sets.Set[string] {
+	if pool == nil {
+		return nil
+	}
+	node, machine := &pool.Spec.Defaults.Node, &pool.Spec.Defaults.Machine
 	names := slices.Concat(missingConfig(effective.Node.KubeletConfig, node.KubeletConfig),
 		missingEntries("registry", effective.Machine.Registry, machine.Registry), missingEntries("scripts", effective.Machine.Scripts, machine.Scripts))
 	if node.SandboxImage != "" && effective.Node.SandboxImage != node.SandboxImage {

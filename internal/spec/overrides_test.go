@@ -38,7 +38,7 @@ defaults:
 		if err := yaml.UnmarshalStrict([]byte(own), &host); err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(sets.List(spec.Overrides(spec.Effective(&host, &pool), &pool)), " "); got != want {
+		if got := strings.Join(sets.List(spec.Overrides(spec.Effective(&host, &pool), &v1.WindowsHostPool{Spec: pool})), " "); got != want {
 			t.Errorf("%s: got %q", own, got)
 		}
 	}

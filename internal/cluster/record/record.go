@@ -164,6 +164,8 @@ type Installed struct {
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Untried means that the host's own settings kept PoolRevision from changing anything.
 	Untried bool `json:"untried,omitempty"`
+	// Overrides are the settings of PoolRevision that the generation lacks.
+	Overrides []string `json:"overrides,omitempty"`
 }
 
 // Trial is that of PoolRevision.

@@ -17,6 +17,7 @@ import (
 func (h *host) ask(state disruption.Host) {
 	state.Now, state.Spec, state.Record, state.Node = h.commit.Now, h.spec, h.rec, h.node
 	state.PoolRevision, state.Refreshing = h.poolRevision, disruption.Refreshing(h.object, h.pool, h.rec)
+	state.Overrides = spec.Overrides(h.spec, h.pool)
 	if h.want = disruption.Wanted(&state); h.want == nil {
 		return
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/winhost-dev/winhost/internal/disruption"
 	"github.com/winhost-dev/winhost/internal/operator/outcome"
 	"github.com/winhost-dev/winhost/internal/rollout"
+	"github.com/winhost-dev/winhost/internal/spec"
 	"github.com/winhost-dev/winhost/internal/validate"
 )
 
@@ -90,6 +91,7 @@ func describe(p *pass.Pass, prepared outcome.Outcome) *disruption.Host {
 	h := &disruption.Host{
 		Now: p.Now, Spec: p.Spec, Record: p.Record, Node: p.Node, Deleting: p.Deleting(), Leaving: p.Leaving,
 		Report: p.Report(), Desired: p.Desired, PoolRevision: p.PoolRevision, Refreshing: disruption.Refreshing(p.Host, p.Pool, p.Record),
+		Overrides: spec.Overrides(p.Spec, p.Pool),
 	}
 	until, errs := validate.MaintenanceUntil(p.Host)
 	if h.MaintenanceUntil = until; len(errs) > 0 {

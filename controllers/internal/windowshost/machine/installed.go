@@ -1,9 +1,12 @@
 package machine
 
 import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/winhost-dev/winhost/controllers/internal/windowshost/pass"
 	"github.com/winhost-dev/winhost/internal/cluster/record"
 	"github.com/winhost-dev/winhost/internal/plan"
+	"github.com/winhost-dev/winhost/internal/spec"
 )
 
 // noteInstalled copies what the host runs into its record, for passes that have no report.
@@ -22,8 +25,12 @@ func noteInstalled(p *pass.Pass) {
 	}
 
 	// The essence decides, so that a canary keeps its place while the rest is written.
-	switch installed, revision := rec.Installed, p.PoolRevision; {
-	case !p.UpToDate() && (p.Desired == nil || plan.Essence(p.Desired) != installed.Essence):
+	installed, revision := rec.Installed, p.PoolRevision
+	if !p.UpToDate() && (p.Desired == nil || plan.Essence(p.Desired) != installed.Essence) {
+		return
+	}
+	installed.Overrides = sets.List(spec.Overrides(p.Planned, p.PlannedPool))
+	switch {
 	case len(current.Held) > 0:
 		// A canary proves nothing of a service that it has not started.
 		installed.Begun = revision.ID
