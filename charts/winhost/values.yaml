@@ -21,7 +21,7 @@ resources:
     memory: 1Gi
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 256Mi
 
 # Namespaces to manage instead of the release's own; list that too to keep it.
 # They must exist. Whoever can create a WindowsHost in one can obtain node

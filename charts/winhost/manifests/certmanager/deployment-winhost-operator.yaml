@@ -79,7 +79,7 @@ spec:
             memory: 1Gi
           requests:
             cpu: 100m
-            memory: 128Mi
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
