@@ -48,7 +48,9 @@ func Proven(pool Pool, version, revision string, trial Trial, first bool, now ti
 	}
 	tried := slices.ContainsFunc(pool.Others, func(m Member) bool { return m.started(trial) })
 	lacks := func(m Member) bool { return m.lacks(version, trial) }
-	if (first || !tried) && !slices.ContainsFunc(pool.Others, lacks) {
+	// One that has changed no host, since each overrides it, is still to be tried.
+	inUse := slices.ContainsFunc(pool.Others, func(m Member) bool { return m.proof(trial) != nil && len(m.Overrides) == 0 })
+	if (first || !tried && inUse) && !slices.ContainsFunc(pool.Others, lacks) {
 		return Decision{}
 	}
 	d := awaitAll(pool, version, revision, trial, now)

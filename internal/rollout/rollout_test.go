@@ -181,6 +181,24 @@ func TestACanaryProvesNothingOfThePoolsSettingsThatItOverrides(t *testing.T) {
 	}
 }
 
+func TestARevisionThatEveryHostOverridesHasNotPassed(t *testing.T) {
+	rules := parse(t, v1.Rollout{Canary: &v1.Canary{Hosts: json.RawMessage(`1`)}})
+	joined := with(serving("a", newRevision, time.Hour), func(m *Member) { m.Passed[0].Untried = true })
+	unchanged := with(joined, func(m *Member) { m.Name, m.Overrides = "b", sets.New("x") })
+	for name, tc := range map[string]struct {
+		members       []Member
+		first, proven bool
+	}{
+		"it has changed no host":         {[]Member{unchanged}, false, false},
+		"a host has joined on all of it": {[]Member{unchanged, joined}, false, true},
+		"it is the pool's first":         {[]Member{unchanged}, true, true},
+	} {
+		if got := Proven(Pool{Rules: rules, Others: tc.members}, "", "", newRevision, tc.first, noon); got.Go() != tc.proven {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
 func TestFailuresHaltTheirTrial(t *testing.T) {
 	on := func(node string, trial Trial) Failure { return Failure{Trial: trial, Host: node, Node: node} }
 	for name, tc := range map[string]struct {

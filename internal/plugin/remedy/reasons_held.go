@@ -34,7 +34,7 @@ var held = section(10, "A change is held back", Entry{
 	Steps: []Step{
 		{If: v1.CauseHostFailed, Do: "Ask about it, and follow its remedy:", Run: "kubectl winhost why {other-host}"},
 		{Do: "If the cause is put right, or the host that failed is gone, lift the halt:", Run: "kubectl winhost retry pool/{pool}"},
-		{Do: "If the release is at fault, set the pool's `spec.version` to another. If a patch set is, name another in `spec.patchSet`, or none."},
+		{Do: "If the release is at fault, set the pool's `spec.version` to another. If a patch set is, name another in `spec.patchSet`, or none. If a setting is, correct `spec.defaults` or `spec.settings`."},
 		{Do: "Or give the revision up:", PoolSpec: `{"version":"{installed}"}`},
 	},
 }, Entry{

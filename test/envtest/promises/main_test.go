@@ -16,7 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	scene.Main(m, 18, lab.Options{Scheduler: true})
+	scene.Main(m, 19, lab.Options{Scheduler: true})
 }
 
 // shortTimeout is short enough to wait for, and long enough for a busy machine.
