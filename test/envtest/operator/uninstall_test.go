@@ -109,7 +109,7 @@ func moveBetweenNamespaces(s *scene.Scene) {
 }
 
 // holdIdleConnection delays the operator's exit by 5 s, for which Go's server
-// waits for a first request. The API server leaves such connections to a webhook.
+// waits for a first request. Any client of the webhooks can leave such a connection.
 func holdIdleConnection(s *scene.Scene) {
 	var webhooks admissionv1.ValidatingWebhookConfiguration
 	s.Must(s.Client.Get(s.Ctx, client.ObjectKey{Name: "winhost"}, &webhooks))
